@@ -1,0 +1,15 @@
+export type { Budget } from './account.ts';
+export { memoryStore } from './budget/memory-store.ts';
+export { redisScript, type ScriptRunner } from './budget/redis-script.ts';
+export { redisStore } from './budget/redis-store.ts';
+export type { BudgetStore } from './budget/store.ts';
+export type { Client, Plan } from './client.ts';
+export { DEFAULT_LIMITS, type Limits } from './limits.ts';
+export type { Admission, FoundDocument, Receipt } from './meter.ts';
+export { type CostLimitContext, type CostLimitOptions, useCostLimit } from './plugin.ts';
+export { COST_DIRECTIVES } from './pricing/directives.ts';
+export { DEFAULT_LIST_SIZE, type PricingOptions } from './pricing/price-list.ts';
+export { PriceListError } from './pricing/price-list-error.ts';
+export { Refusal, refusal, retryLater } from './refusal.ts';
+export { BUDGET_HEADERS, type CostReport } from './report.ts';
+export { createTariff, type Tariff } from './tariff.ts';

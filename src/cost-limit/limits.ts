@@ -1,0 +1,22 @@
+export interface Limits {
+  /** Levels of fields, a root field being 1. */
+  readonly maxDepth: number;
+  /** The largest integer that a slicing argument may have. */
+  readonly maxPageSize: number;
+  readonly maxTokens: number;
+  readonly maxDocumentBytes: number;
+}
+
+export const DEFAULT_LIMITS: Limits = {
+  maxDepth: 12,
+  maxPageSize: Number.POSITIVE_INFINITY,
+  maxTokens: 10_000,
+  maxDocumentBytes: 131_072,
+};
+
+/** An alias is repeated for every item of every page above it, so its length multiplies the response's. */
+export const MAX_ALIAS_LENGTH = 128;
+export const MAX_EXPANDED_FIELDS = 10_000;
+export const MAX_SLICING_LIST_LENGTH = 1_000;
+/** Locating errors is much of what a bad document costs to validate. */
+export const MAX_REPORTED_ERRORS = 5;

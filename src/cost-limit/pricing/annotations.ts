@@ -1,0 +1,64 @@
+import { type ConstDirectiveNode, valueFromASTUntyped } from 'graphql';
+import { isRecord } from './is-record.ts';
+import { PriceListError } from './price-list-error.ts';
+
+interface DefinitionNode {
+  readonly directives?: readonly ConstDirectiveNode[] | undefined;
+}
+
+/** A type, field, argument or input field. */
+export interface SchemaElement {
+  readonly astNode?: DefinitionNode | null | undefined;
+  readonly extensionASTNodes?: readonly DefinitionNode[];
+  readonly extensions: Readonly<Record<string, unknown>>;
+}
+
+export interface ListSize {
+  readonly assumedSize?: number | undefined;
+  readonly slicingArguments?: readonly string[] | undefined;
+  readonly sizedFields?: readonly string[] | undefined;
+  readonly requireOneSlicingArgument?: boolean | undefined;
+}
+
+/** The weight in an element's `@cost`: an `Int` in Apollo's version, a `String` in the IBM draft's. */
+export function annotatedWeight(element: SchemaElement, coordinate: string): number | undefined {
+  const written = directiveArguments(element, 'cost')?.weight;
+  if (written == null) return undefined;
+  const weight = Number(written);
+  if (!Number.isFinite(weight)) {
+    throw new PriceListError(`@cost on ${coordinate}: expected a number as the weight, got "${written}".`);
+  }
+  return weight;
+}
+
+export function annotatedListSize(field: SchemaElement): ListSize | undefined {
+  const written = directiveArguments(field, 'listSize');
+  return (
+    written && {
+      assumedSize: typeof written.assumedSize === 'number' ? written.assumedSize : undefined,
+      slicingArguments: strings(written.slicingArguments),
+      sizedFields: strings(written.sizedFields),
+      requireOneSlicingArgument: written.requireOneSlicingArgument !== false,
+    }
+  );
+}
+
+/** SDL keeps a directive in the syntax tree; code-first schemas keep it in `extensions.directives`. */
+function directiveArguments(element: SchemaElement, name: string): Record<string, unknown> | undefined {
+  const written = [element.astNode, ...(element.extensionASTNodes ?? [])]
+    .flatMap((node) => node?.directives ?? [])
+    .find((directive) => directive.name.value === name);
+  if (written) {
+    return Object.fromEntries(
+      (written.arguments ?? []).map((argument) => [argument.name.value, valueFromASTUntyped(argument.value)]),
+    );
+  }
+  const { directives } = element.extensions;
+  const [found] = [isRecord(directives) ? directives[name] : undefined].flat();
+  return isRecord(found) ? found : undefined;
+}
+
+/** GraphQL lets a single value stand for a list of one. */
+function strings(value: unknown): string[] {
+  return [value].flat().filter((item) => typeof item === 'string');
+}

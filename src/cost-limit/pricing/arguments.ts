@@ -1,0 +1,79 @@
+import {
+  type FieldNode,
+  type GraphQLArgument,
+  type GraphQLInputField,
+  type GraphQLNamedInputType,
+  getNamedType,
+  getNullableType,
+  isInputObjectType,
+  isListType,
+  valueFromASTUntyped,
+} from 'graphql';
+import { isRecord } from './is-record.ts';
+import type { Operation } from './operation.ts';
+import type { Field, PriceList } from './price-list.ts';
+
+type Values = Record<string, unknown>;
+
+export interface ArgumentReader {
+  /** The arguments written on a field, with variables filled in and none of the schema's defaults. */
+  given(node: FieldNode): Values;
+  cost(field: Field, given: Values): number;
+}
+
+/** Remembers what it has read, so that a large value is walked once however many fields use it. */
+export function createArgumentReader({ weights }: PriceList, operation: Operation): ArgumentReader {
+  const givenByNode = new Map<FieldNode, Values>();
+  const contentCosts = new Map<object, number>();
+
+  function given(node: FieldNode): Values {
+    let values = givenByNode.get(node);
+    if (!values) {
+      values = Object.fromEntries(
+        (node.arguments ?? []).map(({ name, value }) => [
+          name.value,
+          valueFromASTUntyped(value, operation.writtenVariables),
+        ]),
+      );
+      givenByNode.set(node, values);
+    }
+    return values;
+  }
+
+  function inputsCost(inputs: readonly (GraphQLArgument | GraphQLInputField)[], values: Values): number {
+    let total = 0;
+    for (const input of inputs) {
+      const value = Object.hasOwn(values, input.name) ? values[input.name] : undefined;
+      if (value == null) continue;
+      const type = getNamedType(input.type);
+      const weight = weights.get(input);
+      total += isListType(getNullableType(input.type))
+        ? (weight ?? 0) + itemsCost(type, value)
+        : (weight ?? typeWeight(type)) + fieldsCost(type, value);
+    }
+    return total;
+  }
+
+  function itemsCost(type: GraphQLNamedInputType, value: unknown): number {
+    if (value == null) return 0;
+    if (!Array.isArray(value)) return typeWeight(type) + fieldsCost(type, value);
+    return once(value, () => value.reduce<number>((total, item) => total + itemsCost(type, item), 0));
+  }
+
+  function fieldsCost(type: GraphQLNamedInputType, value: unknown): number {
+    if (!isInputObjectType(type) || !isRecord(value)) return 0;
+    return once(value, () => inputsCost(Object.values(type.getFields()), value));
+  }
+
+  function typeWeight(type: GraphQLNamedInputType): number {
+    return weights.get(type) ?? (isInputObjectType(type) ? 1 : 0);
+  }
+
+  function once(value: object, walk: () => number): number {
+    const cost = contentCosts.get(value) ?? walk();
+    contentCosts.set(value, cost);
+    return cost;
+  }
+
+  return { given, cost: (field, values) => inputsCost(field.args, values) };
+}

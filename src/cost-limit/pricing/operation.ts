@@ -1,0 +1,67 @@
+import {
+  type DocumentNode,
+  type FragmentDefinitionNode,
+  type GraphQLObjectType,
+  type GraphQLSchema,
+  getOperationAST,
+  getVariableValues,
+  Kind,
+  type OperationDefinitionNode,
+  valueFromASTUntyped,
+} from 'graphql';
+import { MAX_REPORTED_ERRORS } from '../limits.ts';
+import { refusal, refusalFrom } from '../refusal.ts';
+
+export interface OperationRequest {
+  readonly operationName?: string | null | undefined;
+  readonly variables?: Readonly<Record<string, unknown>> | null | undefined;
+}
+
+/** The one operation of a valid document that a request runs, with its variables. */
+export interface Operation {
+  readonly definition: OperationDefinitionNode;
+  readonly rootType: GraphQLObjectType;
+  readonly fragments: ReadonlyMap<string, FragmentDefinitionNode>;
+  /** As the executor will see them. */
+  readonly coercedVariables: Record<string, unknown>;
+  /** As the client wrote them: without the defaults that the schema gives to input fields. */
+  readonly writtenVariables: Record<string, unknown>;
+}
+
+export function selectOperation(
+  schema: GraphQLSchema,
+  document: DocumentNode,
+  { operationName, variables }: OperationRequest,
+): Operation {
+  const definition = getOperationAST(document, operationName);
+  if (!definition) {
+    throw refusal(
+      'GRAPHQL_VALIDATION_FAILED',
+      operationName == null
+        ? 'The document has several operations. Choose one with "operationName".'
+        : `The document has no operation named ${JSON.stringify(operationName.slice(0, 200))}.`,
+    );
+  }
+  const rootType = schema.getRootType(definition.operation);
+  if (!rootType)
+    throw refusal('GRAPHQL_VALIDATION_FAILED', `This API has no ${definition.operation} fields.`);
+
+  const given = variables ?? {};
+  const declared = definition.variableDefinitions ?? [];
+  const { coerced, errors } = getVariableValues(schema, declared, given, { maxErrors: MAX_REPORTED_ERRORS });
+  if (errors) throw refusalFrom('GRAPHQL_VALIDATION_FAILED', errors);
+
+  const writtenVariables: Record<string, unknown> = Object.create(null);
+  for (const { variable, defaultValue } of declared) {
+    const name = variable.name.value;
+    writtenVariables[name] = Object.hasOwn(given, name)
+      ? given[name]
+      : defaultValue && valueFromASTUntyped(defaultValue);
+  }
+
+  const fragments = new Map<string, FragmentDefinitionNode>();
+  for (const node of document.definitions) {
+    if (node.kind === Kind.FRAGMENT_DEFINITION) fragments.set(node.name.value, node);
+  }
+  return { definition, rootType, fragments, coercedVariables: coerced, writtenVariables };
+}

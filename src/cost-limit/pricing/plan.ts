@@ -1,0 +1,54 @@
+import type { GraphQLObjectType } from 'graphql';
+import type { Field } from './price-list.ts';
+
+/**
+ * An operation with its fields collected and sized. The requested cost, the actual cost, the depth and
+ * `explain` all read it. Equal parts are shared, so it stays small when fragments multiply.
+ */
+export interface QueryPlan extends Selection {
+  readonly rootType: GraphQLObjectType;
+}
+
+export interface Extent {
+  readonly depth: number;
+  /** How many fields there are once every shared part is written out. */
+  readonly expandedFields: number;
+}
+
+export interface Selection extends Extent {
+  readonly fields: readonly PlannedField[];
+}
+
+export interface PlannedField extends Extent {
+  /** The response key. */
+  readonly key: string;
+  readonly definition: Field;
+  readonly isList: boolean;
+  readonly count: number;
+  /** Of one item; for an interface or union, the heaviest branch's. */
+  readonly weight: number;
+  /** The least that the items cost together, even when there are none. */
+  readonly floor: number;
+  /** Paid once, whatever the count: the arguments, and a mutation's surcharge. */
+  readonly fixed: number;
+  /** One for an object type; one per group of possible types that price alike; none for a leaf. */
+  readonly branches: readonly Branch[];
+}
+
+export interface Branch extends Selection {
+  readonly types: readonly [GraphQLObjectType, ...GraphQLObjectType[]];
+  readonly weight: number;
+}
+
+/** The pricing rule, given what all of a field's items cost. Requested and actual differ only in that. */
+export function fieldCost({ floor, fixed }: PlannedField, itemsCost: number): number {
+  // The upper bound keeps a price finite, so that an empty page above it makes 0 and not NaN.
+  return Math.min(Math.max(0, Math.max(itemsCost, floor) + fixed), Number.MAX_SAFE_INTEGER);
+}
+
+/** Absorbs the error of adding fractional weights: 30 × 0.1 is 3, not 4. */
+export const ROUNDING_SLACK = 1e-9;
+
+export function wholePoints(cost: number): number {
+  return Math.min(Math.max(1, Math.ceil(cost - ROUNDING_SLACK)), Number.MAX_SAFE_INTEGER);
+}

@@ -1,0 +1,192 @@
+import {
+  type GraphQLCompositeType,
+  type GraphQLObjectType,
+  getNamedType,
+  getNullableType,
+  isAbstractType,
+  isCompositeType,
+  isListType,
+  OperationTypeNode,
+  SchemaMetaFieldDef,
+  type SelectionSetNode,
+  TypeMetaFieldDef,
+  TypeNameMetaFieldDef,
+} from 'graphql';
+import { MAX_ALIAS_LENGTH, MAX_EXPANDED_FIELDS } from '../limits.ts';
+import { refusal } from '../refusal.ts';
+import { type ArgumentReader, createArgumentReader } from './arguments.ts';
+import { createFieldCollector, type FieldCollector, type MergedField } from './collect-fields.ts';
+import type { Operation } from './operation.ts';
+import type { Branch, Extent, PlannedField, QueryPlan, Selection } from './plan.ts';
+import type { Field, PriceList } from './price-list.ts';
+import { type HandedSize, ownSize } from './sizing.ts';
+import { weighField } from './weighing.ts';
+
+const MUTATION_SURCHARGE = 10;
+const META_FIELDS = new Map<string, Field>(
+  [SchemaMetaFieldDef, TypeMetaFieldDef, TypeNameMetaFieldDef].map((field) => [field.name, field]),
+);
+
+/** Throws a `Refusal` for a page size, alias or expansion past its limit. */
+export function planOperation(prices: PriceList, operation: Operation, maxPageSize: number): QueryPlan {
+  const { definition, rootType } = operation;
+  const planner = new Planner(prices, operation, maxPageSize);
+  const root = planner.selection(rootType, [definition.selectionSet], []);
+  const surcharge = definition.operation === OperationTypeNode.MUTATION ? MUTATION_SURCHARGE : 0;
+  const fields = root.fields.map((field) =>
+    field.definition === TypeNameMetaFieldDef ? field : { ...field, fixed: field.fixed + surcharge },
+  );
+  return { ...root, fields, rootType };
+}
+
+class Planner {
+  readonly #prices: PriceList;
+  readonly #maxPageSize: number;
+  readonly #collect: FieldCollector;
+  readonly #arguments: ArgumentReader;
+  readonly #branchesByShape = new Map<string, readonly Branch[]>();
+  readonly #ids = new Map<object, number>();
+
+  constructor(prices: PriceList, operation: Operation, maxPageSize: number) {
+    this.#prices = prices;
+    this.#maxPageSize = maxPageSize;
+    this.#collect = createFieldCollector(prices.schema, operation);
+    this.#arguments = createArgumentReader(prices, operation);
+  }
+
+  selection(
+    type: GraphQLObjectType,
+    sets: readonly SelectionSetNode[],
+    handed: readonly HandedSize[],
+  ): Selection {
+    const fields: PlannedField[] = [];
+    const uses = new Map<Field, number>();
+    for (const [key, nodes] of this.#collect(type, sets)) {
+      const definition = fieldOf(type, nodes[0].name.value);
+      const use = (uses.get(definition) ?? 0) + 1;
+      uses.set(definition, use);
+      assertKeyAllowed(type, nodes, use);
+      fields.push(this.#field(key, definition, nodes, use, handed));
+    }
+    return { fields, ...extentOf(fields) };
+  }
+
+  #field(
+    key: string,
+    definition: Field,
+    nodes: MergedField,
+    use: number,
+    handed: readonly HandedSize[],
+  ): PlannedField {
+    const given = this.#arguments.given(nodes[0]);
+    const { count, handsDown } = this.#size(definition, given, handed);
+    const type = getNamedType(definition.type);
+    const branches = isCompositeType(type) ? this.#branches(type, nodes, handsDown) : [];
+    const isList = isListType(getNullableType(definition.type));
+    const weighing = weighField(this.#prices, { definition, isList, use, branches });
+    return {
+      key,
+      definition,
+      isList,
+      count: isList ? count : 1,
+      fixed: this.#arguments.cost(definition, given),
+      ...weighing,
+      // Introspection has a flat price, and so no branches: it adds no depth, but its fields do count.
+      depth: 1 + extentOf(weighing.branches).depth,
+      expandedFields: 1 + extentOf(branches).expandedFields,
+    };
+  }
+
+  #size(definition: Field, given: Record<string, unknown>, handed: readonly HandedSize[]) {
+    const sizing = this.#prices.sizings.get(definition);
+    const own = sizing && ownSize(definition, sizing, given, this.#maxPageSize);
+    const mine = handed.filter(({ path }) => path[0] === definition.name);
+    const handsDown: HandedSize[] = mine.flatMap(({ path, size }) =>
+      path.length > 1 ? { path: path.slice(1), size } : [],
+    );
+    if (sizing && own !== undefined) {
+      handsDown.push(...sizing.sizedPaths.map((path) => ({ path, size: own })));
+    }
+    const count = mine.find(({ path }) => path.length === 1)?.size ?? own ?? this.#prices.defaultListSize;
+    return { count, handsDown };
+  }
+
+  #branches(
+    type: GraphQLCompositeType,
+    nodes: MergedField,
+    handed: readonly HandedSize[],
+  ): readonly Branch[] {
+    const sets = nodes.flatMap((node) => node.selectionSet ?? []);
+    const shape = `${type.name} ${sets.map((set) => this.#idOf(set))} ${handed.map(({ path, size }) => `${path}=${size}`)}`;
+    const known = this.#branchesByShape.get(shape);
+    if (known) return known;
+
+    const groups = new Map<string, Branch & { types: [GraphQLObjectType] }>();
+    const possibleTypes = isAbstractType(type) ? this.#prices.schema.getPossibleTypes(type) : [type];
+    for (const possible of possibleTypes) {
+      const weight = this.#prices.weights.get(possible) ?? this.#prices.weights.get(type) ?? 1;
+      const selection = this.selection(possible, sets, handed);
+      const likeness = possibleTypes.length > 1 ? `${weight} ${this.#signature(selection)}` : '';
+      const group = groups.get(likeness);
+      if (group) group.types.push(possible);
+      else groups.set(likeness, { ...selection, weight, types: [possible] });
+    }
+    const branches = [...groups.values()];
+    this.#branchesByShape.set(shape, branches);
+    return branches;
+  }
+
+  /** Equal for two selections that price every response alike. */
+  #signature({ fields }: Selection): string {
+    return fields
+      .map(({ key, definition, isList, count, weight, floor, fixed, branches }) => {
+        const beneath = branches.map((branch) => `${branch.weight}@${this.#idOf(branch.fields)}`);
+        return [key, definition.name, isList, count, weight, floor, fixed, ...beneath].join();
+      })
+      .join(' ');
+  }
+
+  #idOf(part: object): number {
+    const id = this.#ids.get(part) ?? this.#ids.size;
+    this.#ids.set(part, id);
+    return id;
+  }
+}
+
+function fieldOf(type: GraphQLObjectType, name: string): Field {
+  const field = META_FIELDS.get(name) ?? type.getFields()[name];
+  if (!field) throw new Error(`Cannot price ${type.name}.${name}: the document was not validated.`);
+  return field;
+}
+
+function assertKeyAllowed(type: GraphQLObjectType, [{ alias, name }]: MergedField, use: number): void {
+  if (alias && alias.value.length > MAX_ALIAS_LENGTH) {
+    throw refusal(
+      'DOCUMENT_TOO_LARGE',
+      `An alias of "${name.value}" has ${alias.value.length} characters, and may have ${MAX_ALIAS_LENGTH}.`,
+    );
+  }
+  // Only introspection types may start with two underscores.
+  if (use > 1 && type.name.startsWith('__')) {
+    throw refusal(
+      'DOCUMENT_TOO_LARGE',
+      `Beneath __schema and __type, select "${name.value}" under one key only.`,
+    );
+  }
+}
+
+function extentOf(parts: readonly Extent[]): Extent {
+  let depth = 0;
+  let expandedFields = 0;
+  for (const part of parts) {
+    depth = Math.max(depth, part.depth);
+    expandedFields += part.expandedFields;
+  }
+  if (expandedFields > MAX_EXPANDED_FIELDS) {
+    throw refusal(
+      'DOCUMENT_TOO_LARGE',
+      `The operation expands to more than ${MAX_EXPANDED_FIELDS} fields. Select fewer, or split it.`,
+    );
+  }
+  return { depth, expandedFields };
+}

@@ -1,0 +1,112 @@
+import {
+  assertSchema,
+  type GraphQLField,
+  type GraphQLInterfaceType,
+  type GraphQLObjectType,
+  type GraphQLSchema,
+  getNullableType,
+  isInputObjectType,
+  isInterfaceType,
+  isListType,
+  isObjectType,
+} from 'graphql';
+import { annotatedListSize, annotatedWeight, type ListSize, type SchemaElement } from './annotations.ts';
+import { PriceListError } from './price-list-error.ts';
+import { type Sizing, sizingOf } from './sizing.ts';
+
+export type Field = GraphQLField<unknown, unknown>;
+
+export interface PricingOptions {
+  /** The size of a list that nothing else sizes. */
+  readonly defaultListSize?: number;
+  /** Replaces `@cost`, by schema coordinate: `Post`, `Query.search` or `Query.search(text:)`. */
+  readonly weights?: Readonly<Record<string, number>>;
+  /** Overrides `@listSize`, by field. A number is its `assumedSize`. */
+  readonly listSizes?: Readonly<Record<string, number | ListSize>>;
+}
+
+/** A schema's weights and list sizes, read once. */
+export interface PriceList {
+  readonly schema: GraphQLSchema;
+  readonly defaultListSize: number;
+  /** Only the elements that have a weight of their own. */
+  readonly weights: ReadonlyMap<SchemaElement, number>;
+  readonly sizings: ReadonlyMap<Field, Sizing>;
+}
+
+export const DEFAULT_LIST_SIZE = 20;
+
+export function readPriceList(schema: GraphQLSchema, options: PricingOptions = {}): PriceList {
+  // A schema from a second copy of graphql fails every type test, and would price at 0.
+  assertSchema(schema);
+  const unusedWeights = new Map(Object.entries(options.weights ?? {}));
+  const unusedSizes = new Map(Object.entries(options.listSizes ?? {}));
+  const weights = new Map<SchemaElement, number>();
+  const sizings = new Map<Field, Sizing>();
+
+  function weigh(element: SchemaElement, coordinate: string, inherited?: number): void {
+    const weight = take(unusedWeights, coordinate) ?? annotatedWeight(element, coordinate) ?? inherited;
+    if (weight !== undefined) weights.set(element, weight);
+  }
+
+  const listSizes = new Map<Field, ListSize | undefined>();
+  function readFields(type: GraphQLObjectType | GraphQLInterfaceType): void {
+    for (const field of Object.values(type.getFields())) {
+      const coordinate = `${type.name}.${field.name}`;
+      const inherited = type.getInterfaces().flatMap((parent) => parent.getFields()[field.name] ?? []);
+      weigh(field, coordinate, firstOf(weights, inherited));
+      for (const argument of field.args) weigh(argument, `${coordinate}(${argument.name}:)`);
+
+      const declared = annotatedListSize(field) ?? firstOf(listSizes, inherited);
+      listSizes.set(field, overridden(field, declared, take(unusedSizes, coordinate)));
+      sizings.set(field, sizingOf(field, listSizes.get(field) ?? conventionalListSize(field)));
+    }
+  }
+
+  const types = Object.values(schema.getTypeMap());
+  for (const type of types) weigh(type, type.name);
+  for (const type of types.filter(isInterfaceType)) readFields(type);
+  for (const type of types.filter(isObjectType)) readFields(type);
+  for (const type of types.filter(isInputObjectType)) {
+    for (const field of Object.values(type.getFields())) weigh(field, `${type.name}.${field.name}`);
+  }
+
+  assertAllUsed('weights', unusedWeights);
+  assertAllUsed('listSizes', unusedSizes);
+  return { schema, defaultListSize: options.defaultListSize ?? DEFAULT_LIST_SIZE, weights, sizings };
+}
+
+/** How a schema with no annotations is read: by the names that paginated APIs share. */
+function conventionalListSize(field: Field): ListSize {
+  return {
+    slicingArguments: ['first', 'last', 'limit'].filter((name) =>
+      field.args.some((arg) => arg.name === name),
+    ),
+    sizedFields: isListType(getNullableType(field.type)) ? [] : ['edges', 'nodes'],
+    requireOneSlicingArgument: false,
+  };
+}
+
+function overridden(field: Field, declared?: ListSize, override?: number | ListSize): ListSize | undefined {
+  if (override === undefined) return declared;
+  const changes =
+    typeof override === 'number' ? { assumedSize: override, requireOneSlicingArgument: false } : override;
+  return { ...(declared ?? conventionalListSize(field)), ...changes };
+}
+
+function firstOf<Value>(values: ReadonlyMap<SchemaElement, Value>, fields: Field[]): Value | undefined {
+  return fields.map((field) => values.get(field)).find((value) => value !== undefined);
+}
+
+function take<Value>(values: Map<string, Value>, key: string): Value | undefined {
+  const value = values.get(key);
+  values.delete(key);
+  return value;
+}
+
+function assertAllUsed(option: string, unused: ReadonlyMap<string, unknown>): void {
+  const [coordinate] = unused.keys();
+  if (coordinate !== undefined) {
+    throw new PriceListError(`pricing.${option}: the schema has no "${coordinate}".`);
+  }
+}

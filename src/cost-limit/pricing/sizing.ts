@@ -1,0 +1,125 @@
+import {
+  type GraphQLArgument,
+  type GraphQLInputField,
+  getNullableType,
+  isInputObjectType,
+  isListType,
+  Kind,
+  parse,
+  type SelectionSetNode,
+} from 'graphql';
+import { MAX_SLICING_LIST_LENGTH } from '../limits.ts';
+import { refusal } from '../refusal.ts';
+import type { ListSize } from './annotations.ts';
+import { isRecord } from './is-record.ts';
+import { PriceListError } from './price-list-error.ts';
+
+type Input = GraphQLArgument | GraphQLInputField;
+type Path = readonly string[];
+
+/** A `@listSize`, with its names looked up in the schema. */
+export interface Sizing {
+  /** Each is an argument, then the input fields that lead from it to the size. */
+  readonly slicers: readonly (readonly Input[])[];
+  readonly slicerRequired: boolean;
+  readonly assumedSize: number | undefined;
+  readonly sizedPaths: readonly Path[];
+}
+
+/** A size that an ancestor hands to the list at `path` beneath it. */
+export interface HandedSize {
+  readonly path: Path;
+  readonly size: number;
+}
+
+interface SizedField {
+  readonly name: string;
+  readonly args: readonly GraphQLArgument[];
+}
+
+export function sizingOf(field: SizedField, listSize: ListSize): Sizing {
+  const slicers = (listSize.slicingArguments ?? []).map((dotted) => inputsAlong(field, dotted));
+  return {
+    slicers,
+    slicerRequired: slicers.length > 0 && listSize.requireOneSlicingArgument !== false,
+    assumedSize: listSize.assumedSize,
+    sizedPaths: (listSize.sizedFields ?? []).flatMap(sizedPathsOf),
+  };
+}
+
+/** The size that a field's own arguments or annotation give it. Throws for one out of bounds. */
+export function ownSize(
+  field: SizedField,
+  { slicers, slicerRequired, assumedSize }: Sizing,
+  given: Record<string, unknown>,
+  maxPageSize: number,
+): number | undefined {
+  const sizes = slicers.flatMap((slicer) => sliceSize(field, slicer, given, maxPageSize) ?? []);
+  if (sizes.length > 0) return Math.max(...sizes);
+  if (slicerRequired) {
+    const names = slicers.map((slicer) => `"${dottedName(slicer)}"`).join(' or ');
+    throw refusal('INVALID_PAGE_SIZE', `"${field.name}" needs a page size. Give it ${names}.`);
+  }
+  return assumedSize;
+}
+
+function sliceSize(
+  field: SizedField,
+  slicer: readonly Input[],
+  given: Record<string, unknown>,
+  maxPageSize: number,
+): number | undefined {
+  let value: unknown = given;
+  let takesList = false;
+  for (const input of slicer) {
+    value = (isRecord(value) ? value[input.name] : undefined) ?? input.defaultValue;
+    takesList = isListType(getNullableType(input.type));
+  }
+  if (value == null) return undefined;
+
+  const outOfBounds = (expectation: string) =>
+    refusal('INVALID_PAGE_SIZE', `"${dottedName(slicer)}" of "${field.name}" ${expectation}.`);
+  if (takesList) {
+    const length = Array.isArray(value) ? value.length : 1;
+    if (length <= MAX_SLICING_LIST_LENGTH) return length;
+    throw outOfBounds(`holds ${length} items, and may hold ${MAX_SLICING_LIST_LENGTH}`);
+  }
+  // A custom scalar, such as a big integer, may arrive as a string.
+  const size = Math.ceil(Number(typeof value === 'number' || typeof value === 'string' ? value : Number.NaN));
+  if (Number.isNaN(size)) return undefined;
+  if (size < 0) throw outOfBounds(`is ${size}, and cannot be negative`);
+  if (size > maxPageSize) throw outOfBounds(`is ${size}, and may be at most ${maxPageSize}`);
+  return size;
+}
+
+function inputsAlong(field: SizedField, dotted: string): Input[] {
+  let candidates: readonly Input[] = field.args;
+  return dotted.split('.').map((name) => {
+    const input = candidates.find((candidate) => candidate.name === name);
+    if (!input)
+      throw new PriceListError(`The list size of "${field.name}" names "${dotted}", which it does not take.`);
+    const type = getNullableType(input.type);
+    candidates = isInputObjectType(type) ? Object.values(type.getFields()) : [];
+    return input;
+  });
+}
+
+function dottedName(slicer: readonly Input[]): string {
+  return slicer.map((input) => input.name).join('.');
+}
+
+/** `"results { page }"` is the path `results`, `page`. */
+function sizedPathsOf(sizedField: string): Path[] {
+  if (/^\w+$/.test(sizedField)) return [[sizedField]];
+  return parse(`{ ${sizedField} }`).definitions.flatMap((definition) =>
+    definition.kind === Kind.OPERATION_DEFINITION ? leafPaths(definition.selectionSet) : [],
+  );
+}
+
+function leafPaths({ selections }: SelectionSetNode): Path[] {
+  return selections
+    .filter((selection) => selection.kind === Kind.FIELD)
+    .flatMap(({ name, selectionSet }) =>
+      (selectionSet ? leafPaths(selectionSet) : [[]]).map((rest) => [name.value, ...rest]),
+    );
+}

@@ -1,0 +1,55 @@
+import { GraphQLError } from 'graphql';
+
+/** Yoga answers a `spec` error with its status under application/graphql-response+json, else with 200. */
+const REQUEST_ERROR = { status: 400, spec: true };
+
+const HTTP_BY_CODE = {
+  BAD_REQUEST: { status: 400 },
+  DOCUMENT_TOO_LARGE: REQUEST_ERROR,
+  GRAPHQL_PARSE_FAILED: REQUEST_ERROR,
+  GRAPHQL_VALIDATION_FAILED: REQUEST_ERROR,
+  INVALID_CREDENTIAL: { status: 401, headers: { 'WWW-Authenticate': 'Bearer error="invalid_token"' } },
+  INVALID_PAGE_SIZE: REQUEST_ERROR,
+  MAX_COST_EXCEEDED: REQUEST_ERROR,
+  MAX_DEPTH_EXCEEDED: REQUEST_ERROR,
+  PERSISTED_QUERY_HASH_MISMATCH: { status: 400 },
+  PERSISTED_QUERY_NOT_FOUND: REQUEST_ERROR,
+  PERSISTED_QUERY_REQUIRED: REQUEST_ERROR,
+  RATE_LIMITED: { status: 429 },
+  REQUEST_TOO_LARGE: { status: 413 },
+  SERVICE_UNAVAILABLE: { status: 503 },
+};
+
+export type RefusalCode = keyof typeof HTTP_BY_CODE;
+
+/** A request that will not run, with the errors that tell the client why. */
+export class Refusal extends Error {
+  readonly errors: readonly GraphQLError[];
+
+  constructor(errors: readonly GraphQLError[]) {
+    super(errors[0]?.message);
+    this.errors = errors;
+  }
+}
+
+export function refusal(code: RefusalCode, message: string, details?: Record<string, unknown>): Refusal {
+  return new Refusal([
+    new GraphQLError(message, { extensions: { code, http: HTTP_BY_CODE[code], ...details } }),
+  ]);
+}
+
+/** A refusal that waiting cures. */
+export function retryLater(code: RefusalCode, message: string, retryAfterMs: number): Refusal {
+  const headers = { 'Retry-After': String(Math.ceil(retryAfterMs / 1000)) };
+  return refusal(code, message, { retryAfterMs, http: { ...HTTP_BY_CODE[code], headers } });
+}
+
+/** Gives graphql's own errors a code and a status, keeping their messages and locations. */
+export function refusalFrom(code: RefusalCode, errors: readonly GraphQLError[]): Refusal {
+  const extensions = { code, http: HTTP_BY_CODE[code] };
+  return new Refusal(
+    errors.map(
+      ({ message, source, positions }) => new GraphQLError(message, { source, positions, extensions }),
+    ),
+  );
+}
