@@ -1,0 +1,51 @@
+import { resolve } from 'node:path';
+import { z } from 'zod';
+import { parseSettings } from './parse-settings.ts';
+
+const PORT_EXPECTED = 'expected a port, from 0 to 65535';
+
+const environmentSchema = z
+  .object({
+    HOST: z.string().default('127.0.0.1'),
+    PORT: z.coerce
+      .number(PORT_EXPECTED)
+      .int(PORT_EXPECTED)
+      .min(0, PORT_EXPECTED)
+      .max(65_535, PORT_EXPECTED)
+      .default(4000),
+    DATABASE_URL: z
+      .string()
+      .regex(/^postgres(ql)?:\/\//, { error: 'expected a postgres:// URL', abort: true })
+      .refine(isUrl, 'is not a URL; percent-encode its password')
+      .optional(),
+    REDIS_URL: z
+      .string()
+      .regex(/^rediss?:\/\//, { error: 'expected a redis:// or rediss:// URL', abort: true })
+      .refine(isUrl, 'is not a URL; percent-encode its password')
+      .optional(),
+    DATA_DIR: z.string().default('.data'),
+    CONFIG_FILE: z.string().optional(),
+    LOG_LEVEL: z.enum(['debug', 'info', 'warn', 'error', 'silent']).default('info'),
+  })
+  .transform((variables) => ({
+    host: variables.HOST,
+    port: variables.PORT,
+    databaseUrl: variables.DATABASE_URL,
+    redisUrl: variables.REDIS_URL,
+    dataDir: resolve(variables.DATA_DIR),
+    configFile: variables.CONFIG_FILE,
+    logLevel: variables.LOG_LEVEL,
+  }));
+
+export type Environment = z.output<typeof environmentSchema>;
+
+/** An empty variable counts as unset. */
+export function parseEnvironment(variables: Readonly<Record<string, string | undefined>>): Environment {
+  const set = Object.fromEntries(Object.entries(variables).filter(([, value]) => value));
+  return parseSettings(environmentSchema, set, 'the environment');
+}
+
+/** A driver that cannot parse a URL throws an error that holds it, password included. Hosts may be a list. */
+function isUrl(text: string): boolean {
+  return URL.canParse(text.replace(/,[^/@]*(?=\/|$)/, ''));
+}

@@ -1,0 +1,52 @@
+import { closeSync, existsSync, mkdirSync, openSync } from 'node:fs';
+import { rename, rm } from 'node:fs/promises';
+import { join } from 'node:path';
+import { PGlite } from '@electric-sql/pglite';
+import { drizzle } from 'drizzle-orm/pglite';
+import { migrate } from 'drizzle-orm/pglite/migrator';
+import { tryLock } from 'fs-native-extensions';
+import { InputError, messageOf } from '../errors.ts';
+import { type DatabaseConnection, MIGRATIONS } from './database.ts';
+
+export async function openEmbedded(dataDir: string): Promise<DatabaseConnection> {
+  const lock = lockFolder(dataDir);
+  const folder = join(dataDir, 'postgres');
+  if (!existsSync(folder)) await createCluster(folder);
+  const client = await PGlite.create(folder);
+  const db = drizzle(client);
+  return {
+    db,
+    migrate: () => migrate(db, MIGRATIONS),
+    async close() {
+      await client.close();
+      closeSync(lock);
+    },
+  };
+}
+
+/** PGlite has no lock, and two processes on one folder lose writes. The kernel frees this one at any exit. */
+function lockFolder(dataDir: string): number {
+  const lock = openLockFile(dataDir);
+  if (tryLock(lock)) return lock;
+  closeSync(lock);
+  throw new InputError(
+    `Another cafesocial process is using ${dataDir}. Stop it first, or set DATA_DIR to another folder.`,
+  );
+}
+
+function openLockFile(dataDir: string): number {
+  try {
+    mkdirSync(dataDir, { recursive: true, mode: 0o700 });
+    return openSync(join(dataDir, 'lock'), 'a');
+  } catch (error) {
+    throw new InputError(`Cannot use ${dataDir} as DATA_DIR: ${messageOf(error)}`);
+  }
+}
+
+/** Built aside and then moved, so that a first start which is interrupted leaves no half of a database. */
+async function createCluster(folder: string): Promise<void> {
+  const draft = `${folder}.new`;
+  await rm(draft, { recursive: true, force: true });
+  await (await PGlite.create(draft)).close();
+  await rename(draft, folder);
+}

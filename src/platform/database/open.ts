@@ -1,0 +1,13 @@
+import type { DatabaseConnection } from './database.ts';
+
+export interface DatabaseLocation {
+  readonly databaseUrl: string | undefined;
+  readonly dataDir: string;
+}
+
+/** Loads only the driver that it needs. */
+export async function openDatabase({ databaseUrl, dataDir }: DatabaseLocation): Promise<DatabaseConnection> {
+  return databaseUrl
+    ? (await import('./postgres.ts')).connectPostgres(databaseUrl)
+    : (await import('./embedded.ts')).openEmbedded(dataDir);
+}

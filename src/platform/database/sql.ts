@@ -1,0 +1,37 @@
+import { type SQL, type SQLWrapper, sql } from 'drizzle-orm';
+import { bigint, timestamp } from 'drizzle-orm/pg-core';
+import { rootCause } from '../errors.ts';
+
+export const serialId = () => bigint('id', { mode: 'number' }).primaryKey().generatedByDefaultAsIdentity();
+
+export const reference = (name: string) => bigint(name, { mode: 'number' });
+
+/** In whole milliseconds, so that a JavaScript date, and so a cursor, holds it exactly. */
+export const instant = (name: string) => timestamp(name, { withTimezone: true, precision: 3 });
+
+/** The moment of the statement. `now()` is when its transaction began, before any wait for a lock. */
+export const currentInstant = sql`clock_timestamp()`;
+
+/** One parameter whatever the number of values, so that the statement's text never changes. */
+export function isAnyOf(column: SQLWrapper, values: readonly (string | number)[]): SQL {
+  return sql`${column} = any(${sql.param(values)})`;
+}
+
+/** The name of the unique index that an error broke, if that is what it was. */
+export function violatedUniqueIndex(error: unknown): string | undefined {
+  const cause = Object(rootCause(error));
+  // The two drivers name the field differently.
+  return cause.code === '23505' ? (cause.constraint_name ?? cause.constraint) : undefined;
+}
+
+/** The row of a statement that always returns one. */
+export function onlyRow<Row>([row]: Row[]): Row {
+  if (row === undefined) throw new Error('The statement returned no row.');
+  return row;
+}
+
+/** Splits rows so that no INSERT goes past the protocol's limit on parameters. */
+export function* inChunks<Row>(rows: readonly Row[]): Generator<Row[]> {
+  const size = 1000;
+  for (let start = 0; start < rows.length; start += size) yield rows.slice(start, start + size);
+}

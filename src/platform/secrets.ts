@@ -1,0 +1,10 @@
+import { createHash, randomBytes } from 'node:crypto';
+
+export function generateSecret(prefix: string): string {
+  return `${prefix}${randomBytes(32).toString('base64url')}`;
+}
+
+/** Enough to store a generated secret by: 256 random bits cannot be guessed, however fast the hash. */
+export function sha256(text: string): string {
+  return createHash('sha256').update(text).digest('hex');
+}
