@@ -1,0 +1,20 @@
+import { eq, sql } from 'drizzle-orm';
+import { nestedPages } from '../paging/pages.ts';
+import { userDetail, userList } from '../users/queries.ts';
+import { hasBlocked, isOwner, seesCardOf } from '../visibility/rules.ts';
+import { blocks } from './tables.ts';
+
+export const blockedBy = nestedPages(userList, 'bigint', (viewer, blockerId) => ({
+  from: blocks,
+  where: [
+    eq(blocks.blockerId, blockerId),
+    isOwner(viewer.id, blockerId),
+    seesCardOf(viewer.id, blocks.blockedId),
+  ],
+  rank: blocks.createdAt,
+  id: blocks.blockedId,
+}));
+
+export const viewerHasBlocked = userDetail(
+  (viewerId, user) => sql<boolean>`${hasBlocked(viewerId, user.id)}`,
+);

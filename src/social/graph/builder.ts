@@ -1,0 +1,45 @@
+import SchemaBuilder from '@pothos/core';
+import DirectivesPlugin from '@pothos/plugin-directives';
+import type { Coffee } from '../coffees/queries.ts';
+import type { Comment } from '../comments/queries.ts';
+import type { Hashtag } from '../hashtags/queries.ts';
+import type { Page } from '../paging/pages.ts';
+import type { Post } from '../posts/queries.ts';
+import type { User } from '../users/queries.ts';
+import type { SocialContext } from './context.ts';
+
+interface UserTypes {
+  Context: SocialContext;
+  DefaultFieldNullability: false;
+  Scalars: {
+    ID: { Input: string; Output: string };
+    DateTime: { Input: Date; Output: Date };
+  };
+  Interfaces: { Node: object };
+  Objects: {
+    User: User;
+    Post: Post;
+    Comment: Comment;
+    Coffee: Coffee;
+    Hashtag: Hashtag;
+    UserConnection: Page<User>;
+    PostConnection: Page<Post>;
+    CommentConnection: Page<Comment>;
+    CoffeeConnection: Page<Coffee>;
+  };
+  Directives: {
+    cost: { locations: 'FIELD_DEFINITION' | 'OBJECT'; args: { weight: number } };
+    listSize: { locations: 'FIELD_DEFINITION'; args: { slicingArguments: string[]; sizedFields?: string[] } };
+  };
+}
+
+export type SocialTypes = PothosSchemaTypes.ExtendDefaultTypes<UserTypes>;
+export type Builder = PothosSchemaTypes.SchemaBuilder<SocialTypes>;
+
+export function createBuilder(): Builder {
+  return new SchemaBuilder<UserTypes>({
+    plugins: [DirectivesPlugin],
+    defaultFieldNullability: false,
+    directives: { useGraphQLToolsUnorderedDirectives: true },
+  });
+}

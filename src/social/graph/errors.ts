@@ -1,0 +1,24 @@
+import { GraphQLError } from 'graphql';
+
+type FieldErrorCode =
+  | 'BAD_USER_INPUT'
+  | 'CONFLICT'
+  | 'CURSOR_EXPIRED'
+  | 'FORBIDDEN'
+  | 'INVALID_CURSOR'
+  | 'NOT_FOUND'
+  | 'UNAUTHENTICATED';
+
+/** `field` is the argument or input field at fault. */
+export function fieldError(code: FieldErrorCode, message: string, field?: string): GraphQLError {
+  return new GraphQLError(message, { extensions: field ? { code, field } : { code } });
+}
+
+export function badInput(field: string, problem: string): GraphQLError {
+  return fieldError('BAD_USER_INPUT', `"${field}" ${problem}.`, field);
+}
+
+/** The same whether the thing is missing or hidden. */
+export function notFound(thing: 'member' | 'post' | 'comment' | 'follow request'): GraphQLError {
+  return fieldError('NOT_FOUND', `There is no such ${thing}.`);
+}

@@ -1,0 +1,21 @@
+import { eq } from 'drizzle-orm';
+import { nestedPages } from '../paging/pages.ts';
+import { postList } from '../posts/queries.ts';
+import { seesPostOf } from '../visibility/rules.ts';
+import type { Seen, Viewer } from '../visibility/viewer.ts';
+import { postHashtags } from './tables.ts';
+
+export type Hashtag = Seen<{ readonly name: string }>;
+
+export const postsTagged = nestedPages(postList, 'text', (viewer, name) => ({
+  from: postHashtags,
+  where: [eq(postHashtags.name, name), seesPostOf(viewer.id, postHashtags.postId)],
+  rank: postHashtags.publishedAt,
+  id: postHashtags.postId,
+}));
+
+/** A hashtag that only hidden posts use must look like one that nobody uses. */
+export async function findHashtag(viewer: Viewer, name: string): Promise<Hashtag | null> {
+  const { hasNextPage: hasPosts } = await postsTagged(viewer, name, { first: 0 });
+  return hasPosts ? { viewer, name } : null;
+}

@@ -1,0 +1,49 @@
+import { customType, index, integer, pgEnum, pgTable, smallint, text } from 'drizzle-orm/pg-core';
+import { currentInstant, instant, reference, serialId } from '../../platform/database/sql.ts';
+import { coffees } from '../coffees/tables.ts';
+import { userReference } from '../users/tables.ts';
+
+const tsvector = customType<{ data: string }>({ dataType: () => 'tsvector' });
+
+export const brewMethod = pgEnum('brew_method', [
+  'ESPRESSO',
+  'V60',
+  'CHEMEX',
+  'AEROPRESS',
+  'FRENCH_PRESS',
+  'MOKA',
+  'COLD_BREW',
+  'OTHER',
+]);
+
+export type BrewMethod = (typeof brewMethod.enumValues)[number];
+
+export const posts = pgTable(
+  'posts',
+  {
+    id: serialId(),
+    authorId: userReference('author_id'),
+    body: text('body').notNull(),
+    variety: text('variety'),
+    origin: text('origin'),
+    brewMethod: brewMethod('brew_method'),
+    score: smallint('score'),
+    coffeeId: text('coffee_id').references(() => coffees.id),
+    search: tsvector('search').notNull(),
+    likeCount: integer('like_count').notNull().default(0),
+    commentCount: integer('comment_count').notNull().default(0),
+    publishedAt: instant('published_at').notNull().default(currentInstant),
+    editedAt: instant('edited_at'),
+  },
+  (table) => [
+    index('posts_by_time').on(table.publishedAt, table.id),
+    index('posts_by_author').on(table.authorId, table.publishedAt, table.id),
+    index('posts_by_coffee').on(table.coffeeId, table.publishedAt, table.id),
+    index('posts_by_word').using('gin', table.search),
+  ],
+);
+
+export const postReference = (name: string) =>
+  reference(name)
+    .notNull()
+    .references(() => posts.id, { onDelete: 'cascade' });

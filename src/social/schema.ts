@@ -1,0 +1,48 @@
+import { type GraphQLSchema, specifiedDirectives } from 'graphql';
+import { COST_DIRECTIVES } from '../cost-limit/index.ts';
+import { addAccounts } from './accounts/schema.ts';
+import { addBlocks } from './blocks/schema.ts';
+import { addCoffees } from './coffees/schema.ts';
+import { addComments } from './comments/schema.ts';
+import { addFollows } from './follows/schema.ts';
+import { createBuilder } from './graph/builder.ts';
+import { addNodes } from './graph/nodes.ts';
+import { addRateLimit } from './graph/rate-limit.ts';
+import { addHashtags } from './hashtags/schema.ts';
+import { addLikes } from './likes/schema.ts';
+import { addConnectionTypes } from './paging/schema.ts';
+import { addPosts } from './posts/schema.ts';
+import { addSearch } from './search/schema.ts';
+import { addTimeline } from './timeline/schema.ts';
+import { addUsers } from './users/schema.ts';
+
+const FEATURES = [
+  addConnectionTypes,
+  addNodes,
+  addUsers,
+  addAccounts,
+  addFollows,
+  addBlocks,
+  addPosts,
+  addComments,
+  addLikes,
+  addHashtags,
+  addCoffees,
+  addSearch,
+  addTimeline,
+  addRateLimit,
+];
+
+export function createSocialSchema(): GraphQLSchema {
+  const builder = createBuilder();
+  builder.queryType({
+    description: 'Reads. What the viewer may not see looks exactly like what does not exist.',
+  });
+  builder.mutationType({ description: 'Writes. Each field costs 10 points more than its selection.' });
+  builder.scalarType('DateTime', {
+    description: 'An instant in UTC, such as `2026-12-25T09:30:00.000Z`.',
+    serialize: (date) => date.toISOString(),
+  });
+  for (const addFeature of FEATURES) addFeature(builder);
+  return builder.toSchema({ directives: [...specifiedDirectives, ...COST_DIRECTIVES] });
+}

@@ -1,0 +1,28 @@
+import { sql } from 'drizzle-orm';
+import type { Builder } from '../graph/builder.ts';
+import { parseInput, searchText } from '../graph/input.ts';
+import { paged } from '../paging/schema.ts';
+import { postsWhere } from '../posts/queries.ts';
+import { posts } from '../posts/tables.ts';
+import { searchQueryOf } from './words.ts';
+
+export function addSearch(builder: Builder): void {
+  builder.queryField('searchPosts', (t) => {
+    const { args, directives } = paged(t.arg);
+    return t.field({
+      type: 'PostConnection',
+      description: 'Posts with every word of the text in their body, variety or origin, newest first.',
+      args: {
+        text: t.arg.string({ required: true, description: 'Case and accents do not matter.' }),
+        ...args,
+      },
+      directives: { cost: { weight: 20 }, ...directives },
+      resolve: (_, { text, ...page }, { viewer }) =>
+        postsWhere(
+          viewer,
+          page,
+          sql`${posts.search} @@ ${searchQueryOf(parseInput(searchText, text, 'text'))}`,
+        ),
+    });
+  });
+}

@@ -1,0 +1,75 @@
+import { type SQL, type SQLWrapper, sql } from 'drizzle-orm';
+import { blocks } from '../blocks/tables.ts';
+import { follows } from '../follows/tables.ts';
+import { posts } from '../posts/tables.ts';
+import { users } from '../users/tables.ts';
+
+// Who sees what. Every read of a member, post or comment has one of these in its WHERE clause.
+
+/** Null for an anonymous visitor. */
+export type ViewerId = number | null;
+
+/** A row of `users`, under any alias. */
+interface Profile {
+  readonly id: SQLWrapper;
+  readonly isPrivate: SQLWrapper;
+}
+
+type ProfileRule = (viewerId: ViewerId, profile: Profile) => SQL;
+
+const NEVER = sql`false`;
+
+/** The alias, bio, privacy and follower count. Without the card, a member does not exist to the viewer. */
+export const seesCard: ProfileRule = (viewerId, profile) =>
+  viewerId === null ? sql`not ${profile.isPrivate}` : sql`not ${hasBlocked(profile.id, viewerId)}`;
+
+/** The posts, followers and following. */
+export const seesContent: ProfileRule = (viewerId, profile) =>
+  viewerId === null
+    ? seesCard(viewerId, profile)
+    : sql`(${seesCard(viewerId, profile)}
+        and not ${hasBlocked(viewerId, profile.id)}
+        and (not ${profile.isPrivate} or ${isOwner(viewerId, profile.id)} or ${isFollower(viewerId, profile.id)}))`;
+
+export const seesName: ProfileRule = (viewerId, profile) =>
+  viewerId === null ? NEVER : seesContent(viewerId, profile);
+
+/** The email, follow requests and blocks. */
+export function isOwner(viewerId: ViewerId, userId: SQLWrapper): SQL {
+  return viewerId === null ? NEVER : sql`${userId} = ${viewerId}`;
+}
+
+export function seesPost(viewerId: ViewerId, post: { authorId: SQLWrapper }): SQL {
+  return seesContentOf(viewerId, post.authorId);
+}
+
+export function seesPostOf(viewerId: ViewerId, postId: SQLWrapper): SQL {
+  return sql`exists (select from ${posts} seen_post where seen_post.id = ${postId}
+    and ${seesPost(viewerId, { authorId: sql`seen_post.author_id` })})`;
+}
+
+export function seesComment(viewerId: ViewerId, comment: { authorId: SQLWrapper; postId: SQLWrapper }): SQL {
+  return sql`(${seesPostOf(viewerId, comment.postId)}
+    and ${seesCardOf(viewerId, comment.authorId)}
+    and not ${hasBlocked(viewerId, comment.authorId)})`;
+}
+
+export const seesCardOf = byUserId(seesCard);
+export const seesContentOf = byUserId(seesContent);
+
+export function hasBlocked(blockerId: ViewerId | SQLWrapper, blockedId: number | SQLWrapper): SQL {
+  if (blockerId === null) return NEVER;
+  return sql`exists (select from ${blocks} seen_block
+    where seen_block.blocker_id = ${blockerId} and seen_block.blocked_id = ${blockedId})`;
+}
+
+function isFollower(viewerId: number, userId: SQLWrapper): SQL {
+  return sql`exists (select from ${follows} seen_follow
+    where seen_follow.follower_id = ${viewerId} and seen_follow.followee_id = ${userId} and seen_follow.accepted)`;
+}
+
+function byUserId(rule: ProfileRule) {
+  const profile = { id: sql`seen_user.id`, isPrivate: sql`seen_user.is_private` };
+  return (viewerId: ViewerId, userId: SQLWrapper): SQL =>
+    sql`exists (select from ${users} seen_user where ${profile.id} = ${userId} and ${rule(viewerId, profile)})`;
+}
