@@ -44,7 +44,7 @@ export interface Receipt<C extends Client> {
   readonly result: ExecutionResult;
 }
 
-/** The steps that the meter does not own. Any of them may throw a `Refusal`. */
+/** The steps that the meter does not own. Those after `identify` may throw a `Refusal`. */
 export interface Steps<C extends Client> {
   identify(): C | Promise<C>;
   findDocument(client: C): FoundDocument | Promise<FoundDocument>;
@@ -114,7 +114,8 @@ export async function meterRefusal<C extends Client>(
 
 async function chargeForRefusal(account: Account, refused: Refusal): Promise<ExecutionResult> {
   try {
-    if (!account.hasAskedStore) await account.reserve(MINIMUM_CHARGE);
+    const isRequestsFault = refused.code !== 'SERVICE_UNAVAILABLE';
+    if (isRequestsFault && !account.hasAskedStore) await account.reserve(MINIMUM_CHARGE);
     return { errors: refused.errors };
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;

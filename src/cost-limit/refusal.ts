@@ -30,6 +30,10 @@ export class Refusal extends Error {
     super(errors[0]?.message);
     this.errors = errors;
   }
+
+  get code(): unknown {
+    return this.errors[0]?.extensions.code;
+  }
 }
 
 export function refusal(code: RefusalCode, message: string, details?: Record<string, unknown>): Refusal {

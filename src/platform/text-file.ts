@@ -11,3 +11,12 @@ export async function readTextFile(path: string): Promise<string> {
     throw new InputError(`${path} is not UTF-8 text. Save it as UTF-8.`);
   }
 }
+
+export async function readJsonFile(path: string): Promise<unknown> {
+  const text = await readTextFile(path);
+  try {
+    return JSON.parse(text);
+  } catch (error) {
+    throw new InputError(`${path} is not valid JSON: ${messageOf(error)}`);
+  }
+}
