@@ -1,0 +1,33 @@
+#!/usr/bin/env node
+import { Command, CommanderError } from 'commander';
+import { PriceListError } from '../cost-limit/index.ts';
+import { InputError, rootCause } from '../platform/errors.ts';
+import { addCoffeesCommand } from './coffees.ts';
+import { addMigrateCommand } from './migrate.ts';
+import { addServeCommand } from './serve.ts';
+
+const BAD_USAGE = 2;
+
+const program = new Command('cafesocial')
+  .description('A GraphQL gateway that prices each query and charges it to a budget.')
+  .showHelpAfterError('Add --help for usage.')
+  .exitOverride();
+for (const addCommand of [addServeCommand, addMigrateCommand, addCoffeesCommand]) addCommand(program);
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  process.exitCode = reportFailure(error);
+}
+
+function reportFailure(error: unknown): number {
+  // Commander has printed its own.
+  if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : BAD_USAGE;
+  if (error instanceof InputError || error instanceof PriceListError) {
+    console.error(error.message);
+    return BAD_USAGE;
+  }
+  const cause = rootCause(error);
+  console.error(cause instanceof Error ? cause.stack : cause);
+  return 1;
+}

@@ -1,0 +1,27 @@
+import type { IncomingMessage, ServerResponse } from 'node:http';
+
+/** One HTTP request and its response. */
+export interface Exchange {
+  readonly req: IncomingMessage;
+  readonly res: ServerResponse;
+  readonly requestId: string;
+  readonly queryString: string;
+  /** Added to the request's line in the log. */
+  readonly logged: Record<string, unknown>;
+}
+
+export type Route = (exchange: Exchange) => void | Promise<void>;
+
+/** By path. */
+export type Routes = Readonly<Record<string, Route>>;
+
+export function sendJson(res: ServerResponse, status: number, body: unknown): void {
+  res.statusCode = status;
+  res.setHeader('Content-Type', 'application/json; charset=utf-8');
+  res.end(JSON.stringify(body));
+}
+
+/** In the shape of a GraphQL error, so that a client has one shape to read. */
+export function sendError(res: ServerResponse, status: number, code: string, message: string): void {
+  sendJson(res, status, { errors: [{ message, extensions: { code } }] });
+}

@@ -1,0 +1,58 @@
+import { once } from 'node:events';
+import { createServer, type Server, type ServerResponse } from 'node:http';
+import { isIPv6, Server as NetServer } from 'node:net';
+import { InputError, messageOf } from '../../platform/errors.ts';
+import type { RequestHandler } from './router.ts';
+
+/** A request may be on its way down a connection that looks idle. */
+const IDLE_GRACE_MS = 1000;
+/** Less than the 30 s after which Kubernetes kills a pod. */
+const DRAIN_LIMIT_MS = 20_000;
+
+export interface Listener {
+  readonly url: string;
+  /** Accepts no more connections, and resolves when every accepted request has been answered. */
+  stop(): Promise<void>;
+}
+
+export async function listen(handle: RequestHandler, host: string, port: number): Promise<Listener> {
+  const inFlight = new Map<ServerResponse, Promise<void>>();
+  let isStopping = false;
+
+  const server = createServer((req, res) => {
+    if (isStopping) closeAfter(res);
+    inFlight.set(
+      res,
+      handle(req, res).finally(() => inFlight.delete(res)),
+    );
+  });
+  await once(server.listen({ port, host, backlog: 4096 }), 'listening').catch((error: unknown) => {
+    throw new InputError(`Cannot listen on ${host}:${port}. Set PORT or HOST. ${messageOf(error)}`);
+  });
+
+  async function stop(): Promise<void> {
+    isStopping = true;
+    for (const res of inFlight.keys()) closeAfter(res);
+    const closeIdle = setInterval(() => server.closeIdleConnections(), IDLE_GRACE_MS);
+    const deadline = AbortSignal.timeout(DRAIN_LIMIT_MS);
+    // The HTTP server's own `close` would cut idle connections at once.
+    const closed = once(NetServer.prototype.close.call(server), 'close');
+    // A request goes on after its client hangs up, and needs its stores until it ends.
+    await Promise.race([closed.then(() => Promise.all(inFlight.values())), once(deadline, 'abort')]);
+    clearInterval(closeIdle);
+    server.closeAllConnections();
+    server.close();
+  }
+
+  return { url: `http://${isIPv6(host) ? `[${host}]` : host}:${portOf(server)}`, stop };
+}
+
+function closeAfter(res: ServerResponse): void {
+  if (!res.headersSent) res.setHeader('Connection', 'close');
+}
+
+function portOf(server: Server): number {
+  const address = server.address();
+  if (address === null || typeof address === 'string') throw new Error('The server is not on a TCP port.');
+  return address.port;
+}

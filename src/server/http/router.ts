@@ -1,0 +1,63 @@
+import { randomUUID } from 'node:crypto';
+import type { IncomingMessage, ServerResponse } from 'node:http';
+import cors from 'cors';
+import { BUDGET_HEADERS } from '../../cost-limit/index.ts';
+import type { Logger } from '../../platform/log.ts';
+import { type Exchange, type Route, type Routes, sendError } from './exchange.ts';
+
+const WELL_FORMED_REQUEST_ID = /^[\w.:=-]{1,100}$/;
+const PREFLIGHT_CACHE_SECONDS = 7200;
+
+/** Settles when the route has done its work, and never rejects. */
+export type RequestHandler = (req: IncomingMessage, res: ServerResponse) => Promise<void>;
+
+export interface RouterOptions {
+  readonly corsOrigins: readonly string[];
+  readonly log: Logger;
+}
+
+/** What every route shares: a request id, CORS, and one line in the log. */
+export function createRouter(routes: Routes, { corsOrigins, log }: RouterOptions): RequestHandler {
+  const routeByPath = new Map(Object.entries(routes));
+  const allowOrigins = cors({
+    origin: corsOrigins.includes('*') ? '*' : [...corsOrigins],
+    methods: ['GET', 'POST'],
+    exposedHeaders: [...BUDGET_HEADERS, 'X-Request-Id'],
+    maxAge: PREFLIGHT_CACHE_SECONDS,
+  });
+
+  return async (req, res) => {
+    const startedAt = performance.now();
+    const [, path = '/', queryString = ''] = /^([^?]+?)\/?(?:\?(.*))?$/.exec(req.url ?? '') ?? [];
+    const exchange: Exchange = { req, res, requestId: requestIdOf(req), queryString, logged: {} };
+    const { requestId, logged } = exchange;
+    const route = routeByPath.get(path);
+    res.setHeader('X-Request-Id', requestId);
+    res.setHeader('Cache-Control', 'private, no-store');
+    res.setHeader('X-Content-Type-Options', 'nosniff');
+
+    try {
+      // It answers a preflight itself.
+      if (req.headers.origin || req.method === 'OPTIONS') allowOrigins(req, res, () => {});
+      if (!res.writableEnded) await (route ?? notFound)(exchange);
+    } catch (error) {
+      log.error({ requestId, err: error }, 'Unexpected error');
+      if (res.headersSent) res.destroy();
+      else sendError(res, 500, 'INTERNAL_SERVER_ERROR', 'Unexpected error.');
+    }
+
+    // A query string, or a path that is no route, may hold a secret.
+    const line = { requestId, method: req.method, route: route && path, status: res.statusCode, ...logged };
+    const ms = Math.round((performance.now() - startedAt) * 10) / 10;
+    log[path.startsWith('/health/') ? 'debug' : 'info']({ ...line, ms }, 'Request');
+  };
+}
+
+/** A load balancer's id is kept, so that its log and this one can be joined. */
+function requestIdOf({ headers }: IncomingMessage): string {
+  const given = headers['x-request-id'];
+  return typeof given === 'string' && WELL_FORMED_REQUEST_ID.test(given) ? given : randomUUID();
+}
+
+const notFound: Route = ({ res }) =>
+  sendError(res, 404, 'NOT_FOUND', 'No such route. The API is at /graphql.');

@@ -1,0 +1,122 @@
+import { NO_PASSWORD } from '../accounts/passwords.ts';
+import { brewMethod } from '../posts/tables.ts';
+import { fold } from '../search/words.ts';
+import { Dice } from './dice.ts';
+import { FARMS, FIRST_NAMES, LANGUAGES, SURNAMES, VARIETIES } from './vocabulary.ts';
+
+const MEMBERS = 300;
+const POSTS = 2400;
+const DAY_MS = 24 * 60 * 60 * 1000;
+const HISTORY_MS = 45 * DAY_MS;
+
+export const DEMO_MEMBER = { id: 10, alias: 'demo', name: 'Demo Taster', email: 'demo@example.com' };
+/** The post that the examples open. */
+export const DEMO_POST_ID = 2100;
+
+export type Community = ReturnType<typeof inventCommunity>;
+type DemoMember = ReturnType<typeof inventMember>;
+
+/** Invented members and what they did in the weeks before `now`. Only the demo member can log in. */
+export function inventCommunity(demoPasswordHash: string, now: number) {
+  const dice = new Dice();
+  const start = now - HISTORY_MS;
+  const soonAfter = (time: Date) => new Date(+time + dice.below(Math.min(DAY_MS, now - +time)));
+
+  const coffees = inventCoffees();
+  const members = range(MEMBERS).map((id) => {
+    const member = inventMember(dice, id, new Date(start - dice.below(365) * DAY_MS));
+    return id === DEMO_MEMBER.id ? { ...member, ...DEMO_MEMBER, passwordHash: demoPasswordHash } : member;
+  });
+  const follows = members.flatMap((follower) =>
+    dice
+      .favourites(members, 10 + dice.below(25))
+      .filter((followee) => followee !== follower)
+      .map((followee) => ({
+        followerId: follower.id,
+        followeeId: followee.id,
+        accepted: !followee.isPrivate || dice.fraction() < 0.8,
+        since: new Date(start - dice.below(DAY_MS)),
+      })),
+  );
+
+  const publicMembers = members.filter(({ isPrivate }) => !isPrivate);
+  const tastings = range(POSTS).map((id) => {
+    const author = dice.oneOf(id === DEMO_POST_ID ? publicMembers : members);
+    const { id: coffeeId, origin, variety } = dice.oneOf(coffees);
+    const post = {
+      id,
+      authorId: author.id,
+      body: inventNotes(dice, author),
+      variety,
+      origin,
+      brewMethod: dice.oneOf(brewMethod.enumValues),
+      score: 78 + dice.below(17),
+      coffeeId: id === DEMO_POST_ID || dice.fraction() < 0.8 ? coffeeId : null,
+      publishedAt: new Date(start + ((id - dice.fraction()) * HISTORY_MS) / POSTS),
+    };
+    const followerIds = follows
+      .filter((it) => it.followeeId === author.id && it.accepted)
+      .map((it) => it.followerId);
+    const readerIds = author.isPrivate ? [author.id, ...followerIds] : members.map((member) => member.id);
+    const comments = dice.favourites(readerIds, id === DEMO_POST_ID ? 9 : dice.below(3)).map((authorId) => ({
+      postId: id,
+      authorId,
+      body: dice.oneOf(author.language.comments),
+      createdAt: soonAfter(post.publishedAt),
+    }));
+    const likes = dice
+      .favourites(readerIds, id === DEMO_POST_ID ? 30 : dice.below(7))
+      .map((userId) => ({ postId: id, userId, createdAt: soonAfter(post.publishedAt) }));
+    return { post: { ...post, commentCount: comments.length, likeCount: likes.length }, comments, likes };
+  });
+
+  return {
+    coffees,
+    members: members.map((member) => ({
+      ...member,
+      followerCount: follows.filter((it) => it.followeeId === member.id && it.accepted).length,
+    })),
+    follows,
+    posts: tastings.map(({ post }) => post),
+    comments: tastings.flatMap(({ comments }) => comments),
+    likes: tastings.flatMap(({ likes }) => likes),
+  };
+}
+
+function inventCoffees() {
+  return FARMS.flatMap((farm, index) =>
+    VARIETIES.filter((_, position) => (position + index) % 2 === 0).map((variety) => ({ farm, variety })),
+  ).map(({ farm, variety }, index) => {
+    const id = `caf_${String(index + 1).padStart(3, '0')}`;
+    const shopUrl = `https://shop.example.com/coffees/${id}`;
+    return { id, name: `${farm.name} ${variety}`, origin: farm.origin, variety, shopUrl };
+  });
+}
+
+function inventMember(dice: Dice, id: number, createdAt: Date) {
+  const name = `${dice.oneOf(FIRST_NAMES)} ${dice.oneOf(SURNAMES)}`;
+  const alias = `${fold(name).replace(' ', '_')}${id}`;
+  const language = dice.oneOf(LANGUAGES);
+  return {
+    id,
+    alias,
+    name,
+    email: `${alias}@example.com`,
+    passwordHash: NO_PASSWORD,
+    bio: dice.oneOf(language.bios),
+    isPrivate: id % 7 === 0,
+    createdAt,
+    language,
+  };
+}
+
+function inventNotes(dice: Dice, { language }: DemoMember): string {
+  const first = dice.oneOf(language.flavours);
+  const second = dice.oneOf(language.flavours.filter((flavour) => flavour !== first));
+  const hashtags = dice.favourites(language.hashtags, dice.below(3));
+  return [dice.oneOf(language.openings)(first, second), dice.oneOf(language.verdicts), ...hashtags].join(' ');
+}
+
+function range(count: number): number[] {
+  return Array.from({ length: count }, (_, index) => index + 1);
+}
