@@ -1,9 +1,10 @@
 import type { Command } from 'commander';
-import { messageOf } from '../platform/errors.ts';
 import { createLogger } from '../platform/log.ts';
 import { startGateway } from '../server/gateway.ts';
-import type { DemoAccount } from '../social/demo/account.ts';
+import { openStores } from '../server/stores.ts';
+import { type DemoAccount, openDemo } from '../social/demo/account.ts';
 import { readSettings } from './settings.ts';
+import { runUntilSignalled } from './signals.ts';
 
 export function addServeCommand(program: Command): void {
   program
@@ -20,21 +21,21 @@ export function addServeCommand(program: Command): void {
 async function serve({ migrate }: { migrate: boolean }): Promise<void> {
   const { environment, policy } = await readSettings();
   const log = createLogger(environment.logLevel);
-  const gateway = await startGateway({ environment, policy, migrate, log });
+  const { databaseUrl, dataDir } = environment;
+  if (!databaseUrl)
+    log.info({ dataDir }, 'Opening the embedded database. A first start takes a little while');
 
-  process.on('SIGHUP', () => {
-    gateway.loadTrustedDocuments().catch((error: unknown) => {
-      log.error({ reason: messageOf(error) }, 'Kept the trusted documents as they were');
-    });
-  });
-  // The listeners stay: Ctrl-C under npm arrives twice, and the second must not cut the stop short.
-  const stopSignal = new Promise((resolve) => process.on('SIGINT', resolve).on('SIGTERM', resolve));
-
-  log.info({ url: gateway.url }, 'Listening');
-  if (gateway.demo) console.log(welcome(gateway.url, gateway.demo));
-  log.info({ signal: await stopSignal }, 'Stopping');
-  await gateway.stop();
-  log.info('Stopped');
+  const stores = await openStores(environment, log);
+  try {
+    if (migrate) await stores.migrate();
+    const demo = databaseUrl ? undefined : await openDemo(stores.db, dataDir);
+    const gateway = await startGateway({ environment, policy, stores, demo, log });
+    const stopped = runUntilSignalled(gateway, log);
+    if (demo) console.log(welcome(gateway.url, demo));
+    await stopped;
+  } finally {
+    await stores.close();
+  }
 }
 
 function welcome(url: string, { email, password, token }: DemoAccount): string {

@@ -54,8 +54,8 @@ while tonumber(redis.call('HGET', texts, 'bytes') or 0) > maxBytes do
   local oldest = redis.call('ZRANGE', expiries, 0, 0)[1]
   if oldest then drop(oldest) else redis.call('DEL', texts) end
 end
-redis.call('PEXPIRE', texts, ttl)
-redis.call('PEXPIRE', expiries, ttl)
+redis.call('PEXPIREAT', texts, now + ttl)
+redis.call('PEXPIREAT', expiries, now + ttl)
 return not text and redis.call('HGET', texts, hash)
 `);
 

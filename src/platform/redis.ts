@@ -1,4 +1,4 @@
-import { Redis } from 'ioredis';
+import type { Redis } from 'ioredis';
 import type { Logger } from './log.ts';
 
 const CONNECT_TIMEOUT_MS = 2000;
@@ -6,7 +6,8 @@ const COMMAND_TIMEOUT_MS = 2000;
 
 /** Resolves once Redis is connected or has been given up on. It keeps reconnecting either way. */
 export async function connectRedis(url: string, log: Logger): Promise<Redis> {
-  const redis = new Redis(url, {
+  const ioredis = await import('ioredis');
+  const redis = new ioredis.Redis(url, {
     lazyConnect: true,
     connectTimeout: CONNECT_TIMEOUT_MS,
     commandTimeout: COMMAND_TIMEOUT_MS,

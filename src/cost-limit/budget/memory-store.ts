@@ -28,7 +28,8 @@ export function memoryStore({
   function write(bucket: Bucket, level: Level): Level {
     const { points, refillsFrom, now } = level;
     const fullAt = Math.max(refillsFrom, now + msUntilFull(bucket, level));
-    buckets.set(bucket.id, { points, refillsFrom, fullAt });
+    if (fullAt > now) buckets.set(bucket.id, { points, refillsFrom, fullAt });
+    else buckets.delete(bucket.id);
     return level;
   }
 

@@ -39,6 +39,11 @@ export function inventCommunity(demoPasswordHash: string, now: number) {
       })),
   );
 
+  const followerIdsOf = ({ id }: DemoMember) =>
+    follows
+      .filter(({ followeeId, accepted }) => followeeId === id && accepted)
+      .map(({ followerId }) => followerId);
+
   const publicMembers = members.filter(({ isPrivate }) => !isPrivate);
   const tastings = range(POSTS).map((id) => {
     const author = dice.oneOf(id === DEMO_POST_ID ? publicMembers : members);
@@ -54,10 +59,7 @@ export function inventCommunity(demoPasswordHash: string, now: number) {
       coffeeId: id === DEMO_POST_ID || dice.fraction() < 0.8 ? coffeeId : null,
       publishedAt: new Date(start + ((id - dice.fraction()) * HISTORY_MS) / POSTS),
     };
-    const followerIds = follows
-      .filter((it) => it.followeeId === author.id && it.accepted)
-      .map((it) => it.followerId);
-    const readerIds = author.isPrivate ? [author.id, ...followerIds] : members.map((member) => member.id);
+    const readerIds = author.isPrivate ? [author.id, ...followerIdsOf(author)] : range(MEMBERS);
     const comments = dice.favourites(readerIds, id === DEMO_POST_ID ? 9 : dice.below(3)).map((authorId) => ({
       postId: id,
       authorId,
@@ -74,7 +76,7 @@ export function inventCommunity(demoPasswordHash: string, now: number) {
     coffees,
     members: members.map((member) => ({
       ...member,
-      followerCount: follows.filter((it) => it.followeeId === member.id && it.accepted).length,
+      followerCount: followerIdsOf(member).length,
     })),
     follows,
     posts: tastings.map(({ post }) => post),

@@ -2,39 +2,40 @@ import { postIds } from '../graph/ids.ts';
 import type { DemoAccount } from './account.ts';
 import { DEMO_POST_ID } from './community.ts';
 
-const PUBLIC_FEED = `# Welcome to CafeSocial. Press the play button, or Ctrl-Enter.
+const PUBLIC_FEED = `# Welcome to CafeSocial. Press the play button.
 #
-# The response ends with extensions.cost: what this query was
-# priced at, what it was charged, and what your budget holds.
-# Here that is 1 + 5 × (a post + its author + its coffee) = 16.
+# The response ends with extensions.cost: the
+# query's price, and what your budget holds.
+# This one costs 1 + 2 × (post + author) = 5.
 #
-# Ask for 100 posts and run it a few times to be throttled.
+# To be throttled, ask for 100 posts and run it
+# seven or eight times.
 query PublicFeed {
-  publicPosts(first: 5) {
+  publicPosts(first: 2) {
     nodes {
       body
       score
       author { alias }
-      coffee { name }
     }
   }
 }
 `;
 
-const LOG_IN = `# Trades the email and password under Variables for a token.
-# Send it under Headers, as the Timeline tab does.
+const LOG_IN = `# Trades the email and password under Variables
+# for a token, which the Timeline tab sends.
 # Members have a larger budget than visitors.
-mutation LogIn($email: String!, $password: String!) {
-  logIn(input: { email: $email, password: $password }) {
+mutation LogIn($input: LogInInput!) {
+  logIn(input: $input) {
     token
     user { id alias }
   }
 }
 `;
 
-const TIMELINE = `# The home screen, in one request. It needs a token under Headers:
+const TIMELINE = `# The home screen, in one request. It needs a
+# token under Headers:
 #   { "Authorization": "Bearer cst_..." }
-# For the next page, set the variable "after" to endCursor.
+# For the next page, pass endCursor as "after".
 query Timeline($after: String) {
   timeline(first: 20, after: $after) {
     edges {
@@ -53,9 +54,9 @@ query Timeline($after: String) {
 }
 `;
 
-const POST_SCREEN = `# A post with its author, coffee and first comments.
-# The GraphQL-Cost header shows where the points go. Change it
-# to "estimate" to learn a price without running the query.
+const POST_SCREEN = `# The post screen. Its GraphQL-Cost header shows
+# where the points go. Change it to "estimate"
+# to learn the price without running the query.
 query PostDetail($id: ID!) {
   post(id: $id) {
     body
@@ -76,7 +77,10 @@ export function exampleTabs(demo: DemoAccount | undefined) {
   const json = (value: object) => JSON.stringify(value, null, 2);
   return [
     { query: PUBLIC_FEED },
-    { query: LOG_IN, variables: json({ email: demo?.email ?? '', password: demo?.password ?? '' }) },
+    {
+      query: LOG_IN,
+      variables: json({ input: { email: demo?.email ?? '', password: demo?.password ?? '' } }),
+    },
     { query: TIMELINE, headers: json(demo ? { Authorization: `Bearer ${demo.token}` } : {}) },
     {
       query: POST_SCREEN,

@@ -1,0 +1,76 @@
+import fc from 'fast-check';
+import { execute, getNamedType, getNullableType, isAbstractType, isCompositeType, isListType } from 'graphql';
+import { beforeAll, expect, test } from 'vitest';
+import { createTariff } from '../../../src/cost-limit/index.ts';
+import { actualCost } from '../../../src/cost-limit/pricing/actual-cost.ts';
+import { inventCommunity } from '../../../src/social/demo/community.ts';
+import { saveCommunity } from '../../../src/social/demo/save.ts';
+import { createSocialSchema } from '../../../src/social/schema.ts';
+import { appForSuite } from '../../support/app.ts';
+import { times } from '../../support/client.ts';
+import { randomQueries } from '../../support/random-queries.ts';
+
+const SEED = 20_261_225;
+const schema = createSocialSchema();
+const app = appForSuite();
+let member;
+
+beforeAll(async () => {
+  await saveCommunity(app.db, inventCommunity('none', Date.now()));
+  member = await app.member();
+  await member.data(
+    `mutation { ${times(6, (n) => `f${n}: follow(userId: "usr_${n + 1}") { id }`).join(' ')} }`,
+  );
+});
+
+test('on the demo data, the actual cost is never above the requested', async () => {
+  let refunds = 0;
+  const property = fc.asyncProperty(
+    randomQueries(schema, { abstract: true }),
+    async ({ query, variables }) => {
+      const { body, cost } = await member.query(query, variables);
+      expect(body.errors).toBeUndefined();
+      expect(cost.actualQueryCost).toBeLessThanOrEqual(cost.requestedQueryCost);
+      expect(cost.charged).toBe(cost.actualQueryCost);
+      if (cost.actualQueryCost < cost.requestedQueryCost) refunds++;
+    },
+  );
+  await fc.assert(property, { seed: SEED, numRuns: 200 });
+  expect(refunds).toBeGreaterThan(20);
+});
+
+test('the two are equal when every page is full and nothing is null or abstract', async () => {
+  const tariff = createTariff(schema);
+  const full = schemaWithFullPages();
+  const prices = new Set();
+  const property = fc.asyncProperty(
+    randomQueries(schema, { abstract: false }),
+    async ({ query, variables }) => {
+      const document = tariff.read(query);
+      const price = tariff.price(tariff.select(document, { variables }));
+      const { data, errors } = await execute({ schema: full, document, variableValues: variables });
+      expect(errors).toBeUndefined();
+      expect(actualCost(price, data)).toBe(price.requested);
+      prices.add(price.requested);
+    },
+  );
+  await fc.assert(property, { seed: SEED, numRuns: 500 });
+  expect(prices.size).toBeGreaterThan(50);
+});
+
+/** CafeSocial's types, over a world in which everything exists and every list is long enough. */
+function schemaWithFullPages() {
+  const full = createSocialSchema();
+  const leaves = { DateTime: new Date(0), BrewMethod: 'V60', FollowState: 'NONE' };
+  for (const type of Object.values(full.getTypeMap())) {
+    if (!isCompositeType(type) || isAbstractType(type) || type.name.startsWith('__')) continue;
+    for (const field of Object.values(type.getFields())) {
+      const named = getNamedType(field.type);
+      field.resolve = (parent, { first }) => {
+        const value = isCompositeType(named) ? { size: first ?? 20 } : (leaves[named.name] ?? 1);
+        return isListType(getNullableType(field.type)) ? times(parent.size, () => value) : value;
+      };
+    }
+  }
+  return full;
+}

@@ -1,0 +1,95 @@
+import { cpSync } from 'node:fs';
+import { afterAll, beforeAll, describe, inject, onTestFinished } from 'vitest';
+import { parseEnvironment } from '../../src/platform/config/environment.ts';
+import { policySchema } from '../../src/platform/config/policy.ts';
+import { createLogger } from '../../src/platform/log.ts';
+import { startGateway } from '../../src/server/gateway.ts';
+import { openStores } from '../../src/server/stores.ts';
+import { NO_PASSWORD } from '../../src/social/accounts/passwords.ts';
+import { Sessions } from '../../src/social/accounts/sessions.ts';
+import { users } from '../../src/social/users/tables.ts';
+import { bearer, clientOf } from './client.ts';
+import { createDatabase } from './postgres.ts';
+import { temporaryFolder } from './processes.ts';
+import { programs } from './programs.ts';
+
+const ROOMY = { capacity: 1e9, refillPerSecond: 1e6, maxQueryCost: 1e6 };
+/** For tests that are not about budgets. */
+export const ROOMY_POLICY = { plans: { anonymous: ROOMY, member: ROOMY } };
+
+/** So slow to refill that a test can count its points exactly. */
+export const stillPlan = (capacity, more = {}) => ({
+  capacity,
+  maxQueryCost: capacity,
+  refillPerSecond: 0.001,
+  ...more,
+});
+
+/** The variables that name a new, migrated or empty database. */
+export async function newDatabase(kind = programs.postgres ? 'PostgreSQL' : 'PGlite') {
+  if (kind === 'PostgreSQL') return { DATABASE_URL: await createDatabase(inject('postgresUrl')) };
+  const DATA_DIR = temporaryFolder();
+  cpSync(inject('embeddedTemplate'), DATA_DIR, { recursive: true });
+  return { DATA_DIR };
+}
+
+/** A gateway in this process, on a free port. */
+export async function startApp({ policy = ROOMY_POLICY, database, env = {} } = {}) {
+  const variables = { ...(env.DATABASE_URL ? {} : await newDatabase(database)), PORT: '0', ...env };
+  const environment = parseEnvironment(variables);
+  const logs = [];
+  const log = createLogger('info', { write: (line) => logs.push(JSON.parse(line)) });
+  const stores = await openStores(environment, log);
+  await stores.migrate();
+  const gateway = await startGateway({ environment, policy: policySchema.parse(policy), stores, log }).catch(
+    async (error) => {
+      await stores.close();
+      throw error;
+    },
+  );
+  const { db } = stores;
+  const endpoint = `${gateway.url}/graphql`;
+  let members = 0;
+
+  return {
+    ...gateway,
+    variables,
+    endpoint,
+    db,
+    logs,
+    anonymous: clientOf(endpoint),
+    /** A member who is logged in, made without the cost of hashing a password. */
+    async member(alias = `member${++members}`, profile = {}) {
+      const row = { alias, email: `${alias}@example.com`, passwordHash: NO_PASSWORD, ...profile };
+      const [{ id }] = await db.insert(users).values(row).returning();
+      const token = await new Sessions(db).issue(db, id);
+      return { ...clientOf(endpoint, bearer(token)), alias, id: `usr_${id}`, token };
+    },
+    async stop() {
+      await gateway.stop();
+      await stores.close();
+    },
+  };
+}
+
+/** A gateway for the length of one test. */
+export async function appForTest(options) {
+  const app = await startApp(options);
+  onTestFinished(app.stop);
+  return app;
+}
+
+/** A gateway for the length of a suite. The object is filled in before the suite's first test. */
+export function appForSuite(options) {
+  const app = {};
+  beforeAll(async () => void Object.assign(app, await startApp(options)));
+  afterAll(() => app.stop?.());
+  return app;
+}
+
+export function onBothDatabases(name, suite) {
+  describe(`${name}, on PGlite`, () => suite(appForSuite({ database: 'PGlite' })));
+  describe.skipIf(!programs.postgres)(`${name}, on PostgreSQL`, () =>
+    suite(appForSuite({ database: 'PostgreSQL' })),
+  );
+}

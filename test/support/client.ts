@@ -1,0 +1,48 @@
+import { expect } from 'vitest';
+
+/** A client of a GraphQL endpoint that always sends the given headers. */
+export function clientOf(endpoint, ownHeaders = {}, send = fetch) {
+  async function request(init, search = '') {
+    const response = await send(endpoint + search, { ...init, headers: { ...ownHeaders, ...init.headers } });
+    const text = await response.text();
+    const body = JSON.parse(text);
+    const error = body.errors?.[0];
+    const { status } = response;
+    const headers = new Headers([...response.headers]);
+    return {
+      status,
+      headers,
+      text,
+      body,
+      data: body.data,
+      cost: body.extensions?.cost,
+      error,
+      code: error?.extensions?.code,
+    };
+  }
+
+  const post = (body, headers = {}) =>
+    request({
+      method: 'POST',
+      headers: { 'content-type': 'application/json', ...headers },
+      body: typeof body === 'string' ? body : JSON.stringify(body),
+    });
+
+  return {
+    request,
+    post,
+    get: (params, headers) => request({ headers }, `?${new URLSearchParams(params)}`),
+    query: (query, variables, headers) => post({ query, variables }, headers),
+    with: (headers) => clientOf(endpoint, { ...ownHeaders, ...headers }, send),
+    /** The data of a request that must succeed. */
+    async data(query, variables) {
+      const { body } = await post({ query, variables });
+      expect(body.errors).toBeUndefined();
+      return body.data;
+    },
+  };
+}
+
+export const bearer = (token) => ({ authorization: `Bearer ${token}` });
+
+export const times = (count, make) => Array.from({ length: count }, (_, index) => make(index));

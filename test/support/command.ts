@@ -1,0 +1,36 @@
+import { spawn } from 'node:child_process';
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { onTestFinished } from 'vitest';
+import { clientOf } from './client.ts';
+import { temporaryFolder, watch } from './processes.ts';
+
+const MAIN = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
+
+/** Starts the built `cafesocial` command, with no variables but those given. */
+export function cafesocial(args, env = {}) {
+  return watch(spawn(process.execPath, [MAIN, ...args], { env, cwd: temporaryFolder() }));
+}
+
+export async function run(args, env) {
+  const command = cafesocial(args, env);
+  return { code: await command.closed, output: command.output() };
+}
+
+/** `cafesocial serve` on a free port, for the length of one test. */
+export async function serve(env, args = ['serve']) {
+  const command = cafesocial(args, { PORT: '0', ...env });
+  onTestFinished(() => command.end());
+  const [, url] = await command.printed(/"url":"([^"]+)","msg":"Listening"/);
+  return { ...command, url, endpoint: `${url}/graphql`, anonymous: clientOf(`${url}/graphql`) };
+}
+
+export function fileWith(content, name = 'file.json', folder = temporaryFolder()) {
+  const path = join(folder, name);
+  writeFileSync(
+    path,
+    typeof content === 'string' || Buffer.isBuffer(content) ? content : JSON.stringify(content),
+  );
+  return path;
+}

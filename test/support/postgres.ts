@@ -1,0 +1,42 @@
+import { execFileSync, spawn } from 'node:child_process';
+import { randomUUID } from 'node:crypto';
+import { chownSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import postgres from 'postgres';
+import { freePort, temporaryFolder, watch } from './processes.ts';
+import { programs } from './programs.ts';
+
+/** PostgreSQL will not run as root. */
+const NOBODY = 65534;
+
+/** A private PostgreSQL server. */
+export async function startPostgres() {
+  const port = await freePort();
+  const folder = temporaryFolder();
+  const asUser = process.getuid() === 0 ? { uid: NOBODY, gid: NOBODY, cwd: folder } : {};
+  if (asUser.uid) chownSync(folder, NOBODY, NOBODY);
+  const initdb = join(dirname(programs.postgres), 'initdb');
+  execFileSync(
+    initdb,
+    ['-D', folder, '-U', 'test', '-A', 'trust', '-E', 'UTF8', '--no-locale', '--no-sync'],
+    asUser,
+  );
+
+  let server;
+  async function start() {
+    const options = ['-D', folder, '-p', port, '-h', '127.0.0.1', '-k', '', '-F', '-N', '200'];
+    server = watch(spawn(programs.postgres, options, asUser));
+    await server.printed(/ready to accept connections/);
+  }
+  await start();
+  return { url: `postgres://test@127.0.0.1:${port}/postgres`, start, stop: () => server.end('SIGQUIT') };
+}
+
+/** The URL of a new, empty database on a server. */
+export async function createDatabase(serverUrl) {
+  const name = `test_${randomUUID().replaceAll('-', '')}`;
+  const sql = postgres(serverUrl);
+  await sql`create database ${sql(name)}`;
+  await sql.end();
+  return serverUrl.replace(/\w+$/, name);
+}

@@ -1,0 +1,23 @@
+import { spawnSync } from 'node:child_process';
+import { existsSync } from 'node:fs';
+import { delimiter, join } from 'node:path';
+
+const onPath = (...names) =>
+  names
+    .flatMap((name) => (process.env.PATH ?? '').split(delimiter).map((folder) => join(folder, name)))
+    .find(existsSync);
+
+const postgresFolder = spawnSync('pg_config', ['--bindir'], { encoding: 'utf8' }).stdout?.trim() ?? '';
+
+/** The path of each program that tests run, or undefined where it is not installed. */
+export const programs = {
+  redis: onPath('redis-server'),
+  postgres: [join(postgresFolder, 'postgres')].find(existsSync),
+  chromium: onPath('chromium', 'chromium-browser', 'google-chrome'),
+};
+
+const PACKAGES = { redis: 'redis-server', postgres: 'postgresql', chromium: 'chromium' };
+
+export const missingPackages = Object.entries(PACKAGES)
+  .filter(([program]) => !programs[program])
+  .map(([, name]) => name);
