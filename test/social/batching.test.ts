@@ -1,0 +1,34 @@
+import { drizzle } from 'drizzle-orm/pglite';
+import { graphql } from 'graphql';
+import { beforeAll, expect, test } from 'vitest';
+import { DEMO_MEMBER, inventCommunity } from '../../src/social/demo/community.ts';
+import { saveCommunity } from '../../src/social/demo/save.ts';
+import { createSocialSchema } from '../../src/social/schema.ts';
+import { POST_SCREEN, TIMELINE_SCREEN } from '../support/actions.ts';
+import { appForSuite } from '../support/app.ts';
+
+const schema = createSocialSchema();
+const app = appForSuite({ database: 'PGlite' });
+beforeAll(() => saveCommunity(app.db, inventCommunity('none', Date.now())));
+
+async function statementsOf(source, variableValues) {
+  let statements = 0;
+  const db = drizzle(app.db.$client, { logger: { logQuery: () => statements++ } });
+  const contextValue = { viewer: { db, id: DEMO_MEMBER.id } };
+  const { errors } = await graphql({ schema, source, variableValues, contextValue });
+  expect(errors).toBeUndefined();
+  return statements;
+}
+
+test('the number of statements depends on the shape of a query, not on its page sizes', async () => {
+  const query = `query ($n: Int) { user(id: "usr_1") { followers(first: $n) { nodes {
+    viewerFollowState postCount
+    posts(first: $n) { nodes { viewerHasLiked coffee { name } likers(first: $n) { nodes { alias } }
+      comments(first: $n) { nodes { author { alias } } } } } } } } }`;
+  expect([await statementsOf(query, { n: 3 }), await statementsOf(query, { n: 25 })]).toEqual([10, 10]);
+});
+
+test('the timeline screen takes four statements, and the post screen seven', async () => {
+  expect(await statementsOf(TIMELINE_SCREEN)).toBe(4);
+  expect(await statementsOf(POST_SCREEN, { id: 'pub_2100' })).toBe(7);
+});

@@ -1,0 +1,115 @@
+import { eq, sql } from 'drizzle-orm';
+import { expect, test } from 'vitest';
+import { importCoffees } from '../../src/social/coffees/commands.ts';
+import { encodeCursor } from '../../src/social/paging/cursor.ts';
+import { posts } from '../../src/social/posts/tables.ts';
+import { comment, follow, idsOf, publish } from '../support/actions.ts';
+import { onBothDatabases } from '../support/app.ts';
+
+const DAY_MS = 86_400_000;
+const PAGE = '(first: 3, after: $after) { nodes { id } pageInfo { hasNextPage endCursor } }';
+
+/** Every id of the list aliased `list`, with `betweenPages` run after each page. */
+async function walk(client, selection, betweenPages = async () => {}) {
+  const ids = [];
+  for (let after = null; ; ) {
+    const data = await client.data(`query ($after: String) { ${selection} }`, { after });
+    const page = data.list ?? Object.values(data)[0].list;
+    ids.push(...idsOf(page));
+    if (!page.pageInfo.hasNextPage) return ids;
+    after = page.pageInfo.endCursor;
+    await betweenPages(ids.at(-1));
+  }
+}
+
+async function inTurn(count, make) {
+  const made = [];
+  while (made.length < count) made.push(await make());
+  return made;
+}
+
+onBothDatabases('paging', (app) => {
+  test("posts repeat and skip nothing while new ones come and the cursor's own is deleted", async () => {
+    const author = await app.member();
+    const published = await inTurn(10, () => publish(author));
+    const seen = await walk(author, `list: timeline${PAGE}`, async (lastId) => {
+      await publish(author);
+      await author.data(`mutation { deletePost(id: "${lastId}") }`);
+    });
+    expect(seen).toEqual(published.reverse());
+  });
+
+  test('comments come oldest first, and those added on the way are reached', async () => {
+    const author = await app.member();
+    const postId = await publish(author);
+    const written = await inTurn(7, () => comment(author, postId));
+    const seen = await walk(author, `post(id: "${postId}") { list: comments${PAGE} }`, async (lastId) => {
+      written.push(await comment(author, postId));
+      await author.data(`mutation { deleteComment(id: "${lastId}") { id } }`);
+    });
+    expect(seen).toEqual(written);
+  });
+
+  test('followers come newest first while more arrive', async () => {
+    const star = await app.member();
+    const addFan = async () => {
+      const fan = await app.member();
+      await follow(fan, star);
+      return fan.id;
+    };
+    const fans = await inTurn(8, addFan);
+    expect(await walk(star, `viewer { list: followers${PAGE} }`, addFan)).toEqual(fans.reverse());
+  });
+
+  test('rows of one instant are told apart by id', async () => {
+    const author = await app.member();
+    const published = await inTurn(8, () => publish(author, 'simultaneous'));
+    await app.db.update(posts).set({ publishedAt: sql`now()` }).where(eq(posts.body, 'simultaneous'));
+    expect(await walk(author, `viewer { list: posts${PAGE} }`)).toEqual(published.reverse());
+  });
+
+  test('coffees come by name, whatever its case and accents', async () => {
+    const names = ['Zapote', 'Águila', 'bourbon', 'Añejo', 'Caturra', 'Caturra', 'caturra'];
+    const entries = names.map((name, n) => ({
+      id: `caf_${n}`,
+      name,
+      origin: null,
+      shopUrl: 'https://example.com',
+    }));
+    await importCoffees(app.db, entries);
+    expect(await walk(app.anonymous, `list: coffees${PAGE}`)).toEqual(
+      [1, 3, 2, 4, 5, 6, 0].map((n) => `caf_${n}`),
+    );
+  });
+
+  test.for([
+    ['text', 'not a cursor'],
+    ['an empty string', ''],
+    ["another list's", encodeCursor('comment', [Date.now(), 1])],
+    ['one from the future', encodeCursor('post', [Date.now() + DAY_MS, 1])],
+    ['an id too large', encodeCursor('post', [Date.now(), 1e30])],
+    ['SQL', encodeCursor('post', ["'; drop table posts", 1])],
+  ])('%s is an invalid cursor', async ([, after]) => {
+    const response = await app.anonymous.query(`query ($after: String) { publicPosts${PAGE} }`, { after });
+    expect(response).toMatchObject({
+      status: 200,
+      error: { extensions: { code: 'INVALID_CURSOR', field: 'after' } },
+    });
+  });
+
+  test('the timeline holds 30 days, and an older cursor has expired', async () => {
+    const member = await app.member();
+    const recent = await publish(member);
+    await publish(member, 'stale');
+    const longAgo = Date.now() - 31 * DAY_MS;
+    await app.db
+      .update(posts)
+      .set({ publishedAt: new Date(longAgo) })
+      .where(eq(posts.body, 'stale'));
+    expect(await walk(member, `list: timeline${PAGE}`)).toEqual([recent]);
+    const after = encodeCursor('post', [longAgo, 1]);
+    expect((await member.query(`query ($after: String) { timeline${PAGE} }`, { after })).code).toBe(
+      'CURSOR_EXPIRED',
+    );
+  });
+});
