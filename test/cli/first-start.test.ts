@@ -1,0 +1,90 @@
+import { execSync } from 'node:child_process';
+import { statSync } from 'node:fs';
+import { join } from 'node:path';
+import { beforeAll, describe, expect, test } from 'vitest';
+import { idsOf, publish } from '../support/actions.ts';
+import { openPage } from '../support/browser.ts';
+import { bearer, times } from '../support/client.ts';
+import { cafesocial, run, serve } from '../support/command.ts';
+import { temporaryFolder } from '../support/processes.ts';
+import { programs } from '../support/programs.ts';
+
+describe('on embedded stores', () => {
+  const env = { DATA_DIR: join(temporaryFolder(), 'a new folder') };
+  let firstOutput;
+
+  beforeAll(async () => {
+    const first = cafesocial(['serve'], { ...env, PORT: '0' });
+    const [curl] = await first.printed(/curl .*\n.*\n.*\n/);
+    firstOutput = {
+      curl: execSync(curl, { encoding: 'utf8', stdio: 'pipe' }),
+      code: await first.end('SIGINT'),
+    };
+  }, 120_000);
+
+  async function serveAsDemo() {
+    const gateway = await serve(env);
+    const [token] = await gateway.printed(/cst_[\w-]{43}/);
+    return { ...gateway, demo: gateway.anonymous.with(bearer(token)) };
+  }
+
+  test('the first start prints a curl that works, and Ctrl-C stops it cleanly', () => {
+    expect(JSON.parse(firstOutput.curl).data.timeline.nodes).toHaveLength(3);
+    expect(firstOutput.code).toBe(0);
+    expect(statSync(join(env.DATA_DIR, 'demo.json')).mode & 0o777).toBe(0o600);
+  });
+
+  test('a second process on the folder is refused', async () => {
+    await serve(env);
+    expect(await run(['serve'], { ...env, PORT: '0', LOG_LEVEL: 'silent' })).toEqual({
+      code: 2,
+      output: `Another cafesocial process is using ${env.DATA_DIR}. Stop it first, or set DATA_DIR to another folder.\n`,
+    });
+  });
+
+  test('after kill -9, every acknowledged write is there', async () => {
+    const before = await serveAsDemo();
+    const acknowledged = [];
+    await Promise.allSettled(
+      times(10, async () => {
+        acknowledged.push(await publish(before.demo, 'survivor'));
+        if (acknowledged.length === 6) before.signal('SIGKILL');
+      }),
+    );
+    await before.closed;
+    const { searchPosts } = await (await serveAsDemo()).demo.data(
+      '{ searchPosts(text: "survivor") { nodes { id } } }',
+    );
+    expect(acknowledged.length).toBeGreaterThanOrEqual(6);
+    expect(idsOf(searchPosts)).toEqual(expect.arrayContaining(acknowledged));
+  });
+
+  test.skipIf(!programs.chromium)('GraphiQL loads with no internet, and each example runs', async () => {
+    const { url, endpoint } = await serve(env);
+    const { page, elsewhere } = await openPage(url);
+    await page.goto(endpoint);
+    for (const [operationName, charged] of [
+      ['LogIn', 62],
+      ['Timeline'],
+      ['PostDetail', 14],
+      ['PublicFeed'],
+    ]) {
+      await page
+        .getByRole('tab', { name: operationName })
+        .getByRole('button', { name: operationName })
+        .click();
+      await page.locator('.graphiql-query-editor').getByText(operationName, { exact: true }).waitFor();
+      const answered = page.waitForResponse((response) =>
+        response.request().postData()?.includes(operationName),
+      );
+      await page.locator('.graphiql-execute-button').click();
+      const { errors, extensions } = await (await answered).json();
+      expect({ errors, charged: extensions.cost.charged }, operationName).toEqual({
+        charged: charged ?? expect.any(Number),
+      });
+    }
+    await page.locator('.result-window').getByText('"publicPosts"').waitFor();
+    await page.screenshot({ path: 'test-results/graphiql.png' });
+    expect(elsewhere).toEqual([]);
+  });
+});
