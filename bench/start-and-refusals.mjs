@@ -1,0 +1,48 @@
+// How long the gateway takes to start, and to refuse a request that is past a limit.
+import { post, serve, summary, timed } from './support.mjs';
+
+const STARTS = 5;
+const REFUSALS = 9;
+
+const range = (count, make) => Array.from({ length: count }, (_, n) => make(n)).join(' ');
+const doubling = range(
+  30,
+  (n) =>
+    `fragment F${n} on Post { a: author { posts { nodes { ...F${n + 1} } } } b: author { posts { nodes { ...F${n + 1} } } } }`,
+);
+const DOCUMENTS = {
+  'a body of 2 MB': `{ viewer { id } } #${'x'.repeat(2e6)}`,
+  'a document of 200 kB': `{ viewer { id } } #${'x'.repeat(2e5)}`,
+  '20,000 tokens': `{ viewer { ${'id '.repeat(20_000)} } }`,
+  '5,000 nested braces': `${'{a'.repeat(5000)}${'}'.repeat(5000)}`,
+  '30 doubling fragments': `{ post(id: "pub_1") { ...F0 } } ${doubling} fragment F30 on Post { id }`,
+  'an alias of 120,000 characters': `{ publicPosts { nodes { likers { nodes { ${'a'.repeat(120_000)}: id } } } } }`,
+};
+
+async function startUntilServing() {
+  const gateway = await serve();
+  await post(gateway.endpoint, '{"query":"{ publicPosts { nodes { id } } }"}');
+  return gateway;
+}
+
+const starts = [];
+for (let run = 0; run <= STARTS; run++) {
+  const { result: gateway, ms } = await timed(startUntilServing);
+  starts.push(ms);
+  await gateway.stop();
+}
+const rows = { 'first start': summary(starts.slice(0, 1)), 'later starts': summary(starts.slice(1)) };
+
+const gateway = await startUntilServing();
+for (const [name, document] of Object.entries(DOCUMENTS)) {
+  const times = [];
+  for (let run = 0; run < REFUSALS; run++) {
+    // Each text is new, so that none is answered from the cache of documents.
+    const body = JSON.stringify({ query: `${document} # ${run}` });
+    const { result, ms } = await timed(() => post(gateway.endpoint, body));
+    times.push(ms);
+    rows[name] = { ...summary(times), code: result.errors[0].extensions.code };
+  }
+}
+await gateway.stop();
+console.table(rows);
