@@ -1,6 +1,7 @@
 import { closeSync, existsSync, mkdirSync, openSync } from 'node:fs';
 import { rename, rm } from 'node:fs/promises';
 import { join } from 'node:path';
+import { setFlagsFromString } from 'node:v8';
 import { PGlite } from '@electric-sql/pglite';
 import { drizzle } from 'drizzle-orm/pglite';
 import { migrate } from 'drizzle-orm/pglite/migrator';
@@ -9,6 +10,8 @@ import { InputError, messageOf } from '../errors.ts';
 import { type DatabaseConnection, MIGRATIONS } from './database.ts';
 
 export async function openEmbedded(dataDir: string): Promise<DatabaseConnection> {
+  // By default V8 optimises PostgreSQL's start-up code as it runs once, which takes a second on a small machine.
+  setFlagsFromString('--wasm-tiering-budget=1000000000');
   const lock = lockFolder(dataDir);
   const folder = join(dataDir, 'postgres');
   if (!existsSync(folder)) await createCluster(folder);
