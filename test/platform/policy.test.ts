@@ -21,6 +21,10 @@ test.for(['', '# nothing yet\n', 'limits:\n  # maxDepth: 5\n', '\uFEFF{}\r\n'])(
   },
 );
 
+test.for(['\r\n', '\r'])('lines may end in %j', async (end) => {
+  expect((await load(`# A comment.${end}graphiql: false${end}`)).graphiql).toBe(false);
+});
+
 test('manifests are found beside the file', async () => {
   const path = fileWith({ persisted: { manifests: ['app.json'] } });
   expect((await loadPolicy(path)).persisted.manifests).toEqual([join(dirname(path), 'app.json')]);
