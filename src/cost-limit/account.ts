@@ -1,107 +1,120 @@
-import { availablePoints, msUntilFull, msUntilHolds, withPointsAdded } from './budget/bucket.ts';
-import type { Bucket, BudgetStore, Level } from './budget/store.ts';
-import { assertValidPlan, type Client } from './client.ts';
-import { refusal, retryLater } from './refusal.ts';
+import { balanceAt, credited } from './budget/balance.ts';
+import type { StoreFailureMode } from './budget/failover.ts';
+import type { Allowance, Balance, BudgetStore, Charge, Reservation, Window } from './budget/store.ts';
+import { assertValidPayer, type Client, type Payer, payersOf } from './client.ts';
+import { Refusal, statusOf, unavailable } from './refusal.ts';
+import { refusalFor, refusalIfTooLarge, type Shortfall, shortfallOf } from './shortfall.ts';
+import { type Budget, budgetOf } from './standing.ts';
 
-const STORE_RETRY_MS = 1000;
-
-/** What a client has left. */
-export interface Budget {
-  readonly capacity: number;
-  readonly refillPerSecond: number;
-  readonly available: number;
-  readonly msUntilFull: number;
-  /** Milliseconds since 1970, by the store's clock. */
-  readonly fullAt: number;
-  /** Set when this budget refused the request. */
-  readonly retryAfterMs: number | undefined;
-}
+/** What an estimate or a replay costs, and a request that is refused for its own fault. */
+const MINIMUM_CHARGE = 1;
 
 export interface AccountOptions {
   readonly store: BudgetStore;
-  readonly onStoreError: (error: unknown) => void;
+  readonly mode: 'enforce' | 'observe';
+  readonly onStoreFailure: StoreFailureMode;
 }
 
-/** One request's dealings with its client's budget. */
+/** One request's dealings with its client's budgets. */
 export class Account {
   /** What the request has been charged so far. */
   charged = 0;
-  hasAskedStore = false;
+  /** In observe mode, the refusal that the request would have had. */
+  waived: Refusal | undefined;
   readonly #options: AccountOptions;
-  readonly #bucket: Bucket;
-  #level: Level | undefined;
-  #retryAfterMs: number | undefined;
+  readonly #payers: readonly [Payer, ...Payer[]];
+  #hasAskedStore = false;
+  #granted: Reservation | undefined;
+  #balances: readonly Balance[] | undefined;
+  #shortfall: Shortfall | undefined;
 
-  constructor({ id, plan }: Client, options: AccountOptions) {
-    assertValidPlan(plan);
+  constructor(client: Client, options: AccountOptions) {
+    this.#payers = payersOf(client);
+    this.#payers.forEach(assertValidPayer);
     this.#options = options;
-    this.#bucket = { id, capacity: plan.capacity, refillPerSecond: plan.refillPerSecond };
   }
 
   /** Undefined until the store has answered. */
   get budget(): Budget | undefined {
-    return this.#level && this.#budgetAt(this.#level);
+    return this.#balances && budgetOf(this.#payers, this.#balances, this.#shortfall);
   }
 
-  /** Takes the points, or throws a `Refusal` and takes nothing. */
-  async reserve(points: number): Promise<Budget> {
-    this.hasAskedStore = true;
-    const { granted, level } = await this.#options.store
-      .reserve(this.#bucket, points)
-      .catch((error: unknown) => {
-        this.#options.onStoreError(error);
-        throw retryLater(
-          'SERVICE_UNAVAILABLE',
-          'Budgets cannot be read right now. Try again.',
-          STORE_RETRY_MS,
-        );
-      });
-    this.#level = level;
-    if (!granted) throw this.#shortfall(level, points);
-    this.charged = points;
-    return this.#budgetAt(level);
+  /** Throws, unless the meter only observes. Then the request goes on, and will take nothing. */
+  refuse(refused: Refusal): void {
+    if (this.#options.mode === 'enforce') throw refused;
+    this.waived ??= refused;
+  }
+
+  /** Takes the points and the calls, or refuses and takes nothing. */
+  async reserve(points: number, windows: readonly Window[]): Promise<Budget> {
+    const tooLarge = refusalIfTooLarge(this.#payers, points, windows);
+    if (tooLarge) this.refuse(tooLarge);
+    return this.#take(points, windows);
+  }
+
+  /** `maxQueryCost` does not apply, but an allowance of less than a point can never pay. */
+  reserveMinimum(): Promise<Budget> {
+    return this.#canEverPay() ? this.#take(MINIMUM_CHARGE, []) : this.reserve(MINIMUM_CHARGE, []);
+  }
+
+  /** Charges for a refusal if it is the request's own fault. Returns it, or the one that the charge met. */
+  async answerFor(refused: Refusal): Promise<Refusal> {
+    const status = statusOf(refused.errors[0]);
+    if (status === 503) this.settle(0);
+    if (status === 503 || this.#hasAskedStore) return refused;
+    const isFree = status === 429 || status === 403 || !this.#canEverPay();
+    try {
+      await this.#take(isFree ? 0 : MINIMUM_CHARGE, []);
+      return refused;
+    } catch (error) {
+      if (!(error instanceof Refusal)) throw error;
+      return isFree ? refused : error;
+    }
   }
 
   /** Makes `points` the final charge. The response does not wait for the store. */
   settle(points: number): void {
     const difference = this.charged - points;
-    if (difference === 0 || !this.#level) return;
-    this.#options.store.refund(this.#bucket, difference).catch(this.#options.onStoreError);
-    this.#level = withPointsAdded(this.#bucket, this.#level, difference);
+    if (difference === 0 || !this.#granted) return;
+    // A store that has failed is noticed at the next reservation.
+    this.#granted.refund(difference).catch(() => {});
+    this.#balances = this.#balances?.map((balance) => credited(balance, difference));
     this.charged = points;
   }
 
-  #shortfall(level: Level, points: number) {
-    if (points > this.#bucket.capacity) return tooCostly(points, this.#bucket.capacity);
-    this.#retryAfterMs = msUntilHolds(this.#bucket, level, points);
-    return retryLater(
-      'RATE_LIMITED',
-      `The request costs ${inPoints(points)} and the budget holds ${availablePoints(level)}. Retry in ${this.#retryAfterMs} ms.`,
-      this.#retryAfterMs,
+  async #take(wanted: number, windows: readonly Window[]): Promise<Budget> {
+    const [first, ...others] = this.#payers;
+    const allowances = [allowanceOf(first), ...others.map(allowanceOf)] as const;
+    const charge: Charge = this.waived
+      ? { allowances, points: 0, windows: [] }
+      : { allowances, points: wanted, windows };
+    this.#hasAskedStore = true;
+    const reservation = await this.#options.store.reserve(charge).catch(() => undefined);
+    if (!reservation && this.#options.onStoreFailure !== 'allow') {
+      this.refuse(unavailable('Budgets cannot be read right now.'));
+    }
+    // With no store, nothing is taken and so everything is left.
+    this.#balances = reservation?.balances ?? allowances.map((allowance) => balanceAt(allowance, Date.now()));
+
+    if (reservation && charge.points > 0) {
+      if (reservation.granted) {
+        this.#granted = reservation;
+        this.charged = charge.points;
+      } else {
+        this.#shortfall = shortfallOf(charge, reservation);
+        this.refuse(refusalFor(this.#shortfall));
+      }
+    }
+    return budgetOf(this.#payers, this.#balances, this.#shortfall);
+  }
+
+  #canEverPay(): boolean {
+    return this.#payers.every(
+      ({ plan }) => Math.min(plan.capacity, plan.dailyQuota ?? plan.capacity) >= MINIMUM_CHARGE,
     );
   }
-
-  #budgetAt(level: Level): Budget {
-    const untilFull = msUntilFull(this.#bucket, level);
-    return {
-      capacity: this.#bucket.capacity,
-      refillPerSecond: this.#bucket.refillPerSecond,
-      available: availablePoints(level),
-      msUntilFull: untilFull,
-      fullAt: level.now + untilFull,
-      retryAfterMs: this.#retryAfterMs,
-    };
-  }
 }
 
-export function tooCostly(cost: number, maxCost: number) {
-  return refusal(
-    'MAX_COST_EXCEEDED',
-    `The request costs ${inPoints(cost)}, and one request may cost ${maxCost}. Ask for smaller pages, or split it.`,
-    { cost, maxCost },
-  );
-}
-
-function inPoints(points: number): string {
-  return points === 1 ? '1 point' : `${points} points`;
+function allowanceOf({ id, plan: { capacity, refillPerSecond, dailyQuota } }: Payer): Allowance {
+  return { id, capacity, refillPerSecond, dailyQuota };
 }

@@ -1,66 +1,21 @@
-import { type DocumentNode, type ExecutionResult, OperationTypeNode } from 'graphql';
-import { Account, type AccountOptions, type Budget, tooCostly } from './account.ts';
-import type { Client } from './client.ts';
+import { type ExecutionResult, OperationTypeNode } from 'graphql';
+import { Account, type AccountOptions } from './account.ts';
+import { type Client, payersOf } from './client.ts';
+import type { Effort } from './effort.ts';
+import { type FieldLimits, windowsOf } from './field-limits.ts';
+import type { InFlight } from './in-flight.ts';
 import { actualCost } from './pricing/actual-cost.ts';
-import { explainPrice } from './pricing/explain.ts';
-import type { Operation, OperationRequest } from './pricing/operation.ts';
-import type { Price } from './pricing/price.ts';
-import { Refusal, refusal } from './refusal.ts';
-import { type CostReport, throttleStatusOf, withReport } from './report.ts';
+import type { Operation } from './pricing/operation.ts';
+import { type Findings, type Receipt, receiptFor } from './receipt.ts';
+import { Refusal, refusal, statusOf } from './refusal.ts';
+import type { MeteredRequest, Quote, Steps } from './steps.ts';
 import type { Tariff } from './tariff.ts';
-
-/** What an estimate costs, and a request that is refused for its own fault. */
-const MINIMUM_CHARGE = 1;
-
-export interface MeteredRequest extends OperationRequest {
-  /** The `GraphQL-Cost` header. */
-  readonly costMode: string | null;
-  /** True for a GET, which must not change anything. */
-  readonly readOnly: boolean;
-  /** Aborted when the client stops waiting. */
-  readonly signal: AbortSignal;
-}
-
-export interface FoundDocument {
-  readonly text: string;
-  /** Runs once the text has validated and been paid for. */
-  readonly onPaid?: () => Promise<void>;
-}
-
-/** A request whose price has been reserved. */
-export interface Admission<C extends Client = Client> {
-  readonly client: C;
-  readonly text: string;
-  readonly document: DocumentNode;
-  readonly requestedCost: number;
-  readonly budget: Budget;
-}
-
-export interface Receipt<C extends Client> {
-  readonly client: C;
-  readonly operationName: string | undefined;
-  readonly cost: CostReport;
-  /** The response, with the report in it. */
-  readonly result: ExecutionResult;
-}
-
-/** The steps that the meter does not own. Those after `identify` may throw a `Refusal`. */
-export interface Steps<C extends Client> {
-  identify(): C | Promise<C>;
-  findDocument(client: C): FoundDocument | Promise<FoundDocument>;
-  execute(admission: Admission<C>): Promise<ExecutionResult>;
-}
 
 export interface Meter extends AccountOptions {
   readonly tariff: Tariff;
-}
-
-/** What is known of a request so far, for its report. */
-interface Findings {
-  mode?: 'estimate' | 'explain' | undefined;
-  operation?: Operation;
-  price?: Price;
-  actual?: number;
+  readonly fieldLimits: FieldLimits;
+  readonly inFlight: InFlight;
+  readonly effort: Effort;
 }
 
 /** Identify the client, find the document, check limits, price, reserve, execute, settle, report. */
@@ -71,34 +26,56 @@ export async function meterRequest<C extends Client>(
 ): Promise<Receipt<C>> {
   const client = await steps.identify();
   const account = new Account(client, meter);
-  const known: Findings = {};
-  try {
-    if (client.refusal) throw client.refusal;
-    known.mode = costModeOf(request);
+  const claimKey = steps.idempotencyFor(client);
+  const known: Findings = { idempotency: claimKey !== undefined };
+  const refuse = (refused: Refusal) => account.refuse(refused);
+
+  async function serve(): Promise<ExecutionResult> {
+    known.costMode = costModeOf(request);
     const { text, onPaid } = await steps.findDocument(client);
+    const quote = await meter.effort.spend(payersOf(client)[0].id, () => quoteFor(text), refuse);
+    const claim = known.costMode === 'estimate' ? { replay: { data: null } } : await claimKey?.(quote);
+    if (claim && 'replay' in claim) {
+      await account.reserveMinimum();
+      await onPaid?.();
+      return claim.replay;
+    }
+
+    const { document, price } = quote;
+    const budget = await account
+      .reserve(price.requested, windowsOf(price.plan, meter.fieldLimits))
+      .catch(async (error) => {
+        await claim?.release();
+        throw error;
+      });
+    let result: ExecutionResult | undefined;
+    try {
+      await onPaid?.();
+      result = await steps.execute({ client, text, document, requestedCost: price.requested, budget });
+    } finally {
+      await claim?.finish(result && isOutage(result) ? undefined : result);
+    }
+    known.actual = actualCost(price, result.data);
+    account.settle(finalCharge(price.requested, known.actual, result, request));
+    return result;
+  }
+
+  function quoteFor(text: string): Quote {
     const document = meter.tariff.read(text);
     known.operation = meter.tariff.select(document, request);
     assertOperationAllowed(known.operation, request);
-    known.price = meter.tariff.price(known.operation);
+    known.price = meter.tariff.price(known.operation, { onMissingSize: refuse });
+    return { text, document, operation: known.operation, price: known.price };
+  }
 
-    const requestedCost = known.price.requested;
-    const isEstimate = known.mode === 'estimate';
-    if (!isEstimate && requestedCost > client.plan.maxQueryCost) {
-      throw tooCostly(requestedCost, client.plan.maxQueryCost);
-    }
-    const budget = await account.reserve(isEstimate ? MINIMUM_CHARGE : requestedCost);
-    await onPaid?.();
-    if (isEstimate) return report(client, account, known, { data: null });
-
-    const result = await steps.execute({ client, text, document, requestedCost, budget });
-    known.actual = actualCost(known.price, result.data);
-    // A failure can null a costly result after the work is done, and so can hanging up.
-    const earnsRefund = !result.errors?.length && !request.signal.aborted;
-    account.settle(earnsRefund ? known.actual : Math.max(known.actual, requestedCost));
-    return report(client, account, known, result);
+  try {
+    if (client.refusal) throw client.refusal;
+    const result = await meter.inFlight.within(client, serve);
+    return receiptFor(client, account, known, result);
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
-    return report(client, account, known, await chargeForRefusal(account, error));
+    const refused = await account.answerFor(error);
+    return receiptFor(client, account, known, refused);
   }
 }
 
@@ -106,41 +83,29 @@ export async function meterRequest<C extends Client>(
 export async function meterRefusal<C extends Client>(
   options: AccountOptions,
   client: C,
-  refused: Refusal,
+  unreadable: Refusal,
 ): Promise<Receipt<C>> {
   const account = new Account(client, options);
-  return report(client, account, {}, await chargeForRefusal(account, client.refusal ?? refused));
+  const refused = await account.answerFor(client.refusal ?? unreadable);
+  return receiptFor(client, account, {}, refused);
 }
 
-async function chargeForRefusal(account: Account, refused: Refusal): Promise<ExecutionResult> {
-  try {
-    const isRequestsFault = refused.code !== 'SERVICE_UNAVAILABLE';
-    if (isRequestsFault && !account.hasAskedStore) await account.reserve(MINIMUM_CHARGE);
-    return { errors: refused.errors };
-  } catch (error) {
-    if (!(error instanceof Refusal)) throw error;
-    return { errors: error.errors };
-  }
-}
-
-function report<C extends Client>(
-  client: C,
-  { budget, charged }: Account,
-  { mode, operation, price, actual }: Findings,
+function finalCharge(
+  requested: number,
+  actual: number,
   result: ExecutionResult,
-): Receipt<C> {
-  const cost: CostReport = {
-    requestedQueryCost: price?.requested ?? null,
-    actualQueryCost: actual ?? null,
-    charged,
-    ...(budget && { throttleStatus: throttleStatusOf(budget) }),
-    ...(mode && price && charged > 0 && { depth: price.plan.depth, fields: explainPrice(price) }),
-  };
-  const operationName = operation?.definition.name?.value;
-  return { client, operationName, cost, result: withReport(result, cost, budget) };
+  { signal }: MeteredRequest,
+): number {
+  if (isOutage(result)) return 0;
+  // A failure can null a costly result after the work is done, and so can hanging up.
+  return result.errors?.length || signal.aborted ? Math.max(actual, requested) : actual;
 }
 
-function costModeOf({ costMode }: MeteredRequest): Findings['mode'] {
+function isOutage({ errors }: ExecutionResult): boolean {
+  return errors?.some((error) => statusOf(error) === 503) ?? false;
+}
+
+function costModeOf({ costMode }: MeteredRequest): Findings['costMode'] {
   const mode = costMode?.toLowerCase() || undefined;
   if (mode === undefined || mode === 'estimate' || mode === 'explain') return mode;
   // Ignoring a misspelt "estimate" would run a mutation that the client only meant to price.

@@ -1,9 +1,23 @@
 import { type ExecutionResult, type GraphQLSchema, specifiedRules } from 'graphql';
-import { type GraphQLParams, isAsyncIterable, type Plugin, type YogaInitialContext } from 'graphql-yoga';
+import {
+  type GraphQLParams,
+  isAsyncIterable,
+  type Plugin,
+  type YogaInitialContext,
+  type YogaLogger,
+} from 'graphql-yoga';
+import type { AccountOptions } from './account.ts';
+import { Breaker } from './budget/breaker.ts';
+import { type StoreFailureMode, withFailover } from './budget/failover.ts';
 import type { BudgetStore } from './budget/store.ts';
 import type { Client } from './client.ts';
-import { type Admission, type FoundDocument, meterRefusal, meterRequest, type Receipt } from './meter.ts';
+import { Effort } from './effort.ts';
+import { assertRootFields, type FieldLimits } from './field-limits.ts';
+import { InFlight } from './in-flight.ts';
+import { meterRefusal, meterRequest } from './meter.ts';
+import type { Receipt } from './receipt.ts';
 import { Refusal, refusal } from './refusal.ts';
+import type { Admission, ClaimKey, FoundDocument } from './steps.ts';
 import { createTariff, type Tariff, type TariffOptions } from './tariff.ts';
 
 const RULES_ALREADY_CHECKED = new Set<unknown>(specifiedRules);
@@ -11,11 +25,19 @@ const RULES_ALREADY_CHECKED = new Set<unknown>(specifiedRules);
 export interface CostLimitOptions<C extends Client, ServerContext> extends TariffOptions {
   readonly store: BudgetStore;
   readonly identify: (request: Request, serverContext: ServerContext) => C | Promise<C>;
+  /** `observe` lets through, for nothing, what a budget would refuse. The default is `enforce`. */
+  readonly mode?: 'enforce' | 'observe';
+  /** The default is `local`. */
+  readonly onStoreFailure?: StoreFailureMode;
+  readonly fieldLimits?: FieldLimits;
   /** Finds the text of a persisted document. By default the text is the request's `query`. */
   readonly findDocument?: (params: GraphQLParams, client: C) => FoundDocument | Promise<FoundDocument>;
   /** Called once for each request, served or refused. */
   readonly onReceipt?: (receipt: Receipt<C>, serverContext: ServerContext) => void;
-  readonly onStoreError?: (error: unknown) => void;
+  /** Honours a request's `Idempotency-Key`, for the clients that it returns a function for. */
+  readonly idempotency?: (request: Request, client: C) => ClaimKey | undefined;
+  /** For a server that shares one with its other uses of the store. By default, outages go to Yoga's log. */
+  readonly breaker?: Breaker;
 }
 
 /** What the plugin adds to the context, ahead of the server's own context factory. */
@@ -27,11 +49,24 @@ export interface CostLimitContext<C extends Client = Client> {
 export function useCostLimit<C extends Client, ServerContext extends object = object>(
   options: CostLimitOptions<C, ServerContext>,
 ): Plugin<Partial<CostLimitContext<C>>, ServerContext> {
-  const { store, identify, findDocument, onReceipt } = options;
+  const { identify, findDocument, idempotency, onReceipt } = options;
+  const { mode = 'enforce', onStoreFailure = 'local', fieldLimits = {} } = options;
+  let logger: YogaLogger;
+  const breaker =
+    options.breaker ??
+    new Breaker({
+      onDown: (error) => logger.error('The budget store is down.', error),
+      onUp: () => logger.info('The budget store is back.'),
+    });
+  const accounts: AccountOptions = {
+    store: withFailover(options.store, breaker, onStoreFailure),
+    mode,
+    onStoreFailure,
+  };
+  const meter = { ...accounts, fieldLimits, inFlight: new InFlight(), effort: new Effort() };
   const metered = new WeakSet<Request>();
   const tariffs = new WeakMap<GraphQLSchema, Tariff>();
   let schemaFor: (context: YogaInitialContext) => GraphQLSchema;
-  let onStoreError: (error: unknown) => void;
 
   function tariffOf(schema: GraphQLSchema): Tariff {
     const tariff = tariffs.get(schema) ?? createTariff(schema, options);
@@ -42,11 +77,12 @@ export function useCostLimit<C extends Client, ServerContext extends object = ob
   return {
     onYogaInit({ yoga }) {
       schemaFor = (context) => yoga.getEnveloped(context).schema;
-      onStoreError = options.onStoreError ?? ((error) => yoga.logger.error(error));
+      logger = yoga.logger;
     },
 
     // Reading the prices now makes a mistake in them stop the server as it starts.
     onSchemaChange({ schema }) {
+      assertRootFields(schema, fieldLimits);
       tariffOf(schema);
     },
 
@@ -54,7 +90,7 @@ export function useCostLimit<C extends Client, ServerContext extends object = ob
       setParamsHandler(async ({ request, params, context }) => {
         metered.add(request);
         const receipt = await meterRequest<C>(
-          { store, onStoreError, tariff: tariffOf(schemaFor(context)) },
+          { ...meter, tariff: tariffOf(schemaFor(context)) },
           {
             operationName: params.operationName,
             variables: params.variables,
@@ -65,6 +101,7 @@ export function useCostLimit<C extends Client, ServerContext extends object = ob
           {
             identify: () => identify(request, context),
             findDocument: (client) => findDocument?.(params, client) ?? { text: params.query ?? '' },
+            idempotencyFor: (client) => idempotency?.(request, client),
             execute: async (admission) =>
               singleResult(
                 await runInYoga({
@@ -98,7 +135,7 @@ export function useCostLimit<C extends Client, ServerContext extends object = ob
       if (metered.has(request) || !('errors' in result) || !result.errors) return;
       metered.add(request);
       const client = await identify(request, serverContext);
-      const receipt = await meterRefusal({ store, onStoreError }, client, new Refusal(result.errors));
+      const receipt = await meterRefusal(accounts, client, new Refusal(result.errors));
       onReceipt?.(receipt, serverContext);
       setResult(receipt.result);
     },

@@ -1,6 +1,8 @@
 import type { ExecutionResult } from 'graphql';
-import type { Budget } from './account.ts';
 import type { ExplainedField } from './pricing/explain.ts';
+import type { Budget } from './standing.ts';
+
+const DAY_SECONDS = 86_400;
 
 /** `extensions.cost`, in the names that Shopify's clients read. */
 export interface CostReport {
@@ -13,7 +15,13 @@ export interface CostReport {
     readonly maximumAvailable: number;
     readonly currentlyAvailable: number;
     readonly restoreRate: number;
+    readonly maxInFlight?: number | undefined;
   };
+  readonly daily?:
+    | { readonly limit: number; readonly remaining: number; readonly resetAt: string }
+    | undefined;
+  /** Whether this caller's `Idempotency-Key` is honoured. */
+  readonly idempotency?: boolean;
   readonly depth?: number;
   readonly fields?: readonly ExplainedField[];
 }
@@ -28,8 +36,16 @@ export const BUDGET_HEADERS = [
   'X-RateLimit-Reset',
 ];
 
-export function throttleStatusOf({ capacity, available, refillPerSecond }: Budget) {
-  return { maximumAvailable: capacity, currentlyAvailable: available, restoreRate: refillPerSecond };
+export function budgetReport({ capacity, available, refillPerSecond, maxInFlight, daily }: Budget) {
+  return {
+    throttleStatus: {
+      maximumAvailable: capacity,
+      currentlyAvailable: available,
+      restoreRate: refillPerSecond,
+      maxInFlight,
+    },
+    daily: daily && { ...daily, resetAt: new Date(daily.resetAt).toISOString().replace('.000', '') },
+  };
 }
 
 /** Yoga sends `extensions.http` as headers, and leaves it out of the body. */
@@ -44,15 +60,23 @@ export function withReport(
 }
 
 /** The first two follow draft-ietf-httpapi-ratelimit-headers-10, whose numbers are all integers. */
-function budgetHeaders(budget: Budget): Record<string, string> {
-  const limit = Math.floor(budget.capacity);
-  const window = Math.max(1, Math.ceil(budget.capacity / budget.refillPerSecond));
-  const wait = Math.ceil((budget.retryAfterMs ?? budget.msUntilFull) / 1000);
+function budgetHeaders({ capacity, refillPerSecond, available, now, fullAt, daily, shortfall }: Budget) {
+  const item = (name: string, quota: number, seconds: number, remaining: number, msUntilFull: number) => {
+    const wait = Math.ceil((name === shortfall?.budget ? shortfall.retryAfterMs : msUntilFull) / 1000);
+    return {
+      policy: `"${name}";q=${Math.floor(quota)};w=${Math.max(1, Math.ceil(seconds))}`,
+      state: `"${name}";r=${Math.floor(remaining)};t=${wait}`,
+    };
+  };
+  const items = [item('points', capacity, capacity / refillPerSecond, available, fullAt - now)];
+  if (daily) items.push(item('daily', daily.limit, DAY_SECONDS, daily.remaining, daily.resetAt - now));
+  if (shortfall?.window)
+    items.push(item(shortfall.budget, shortfall.window.limit, shortfall.window.ms / 1000, 0, 0));
   return {
-    'RateLimit-Policy': `"points";q=${limit};w=${window}`,
-    RateLimit: `"points";r=${budget.available};t=${wait}`,
-    'X-RateLimit-Limit': String(limit),
-    'X-RateLimit-Remaining': String(budget.available),
-    'X-RateLimit-Reset': String(Math.ceil(budget.fullAt / 1000)),
+    'RateLimit-Policy': items.map(({ policy }) => policy).join(', '),
+    RateLimit: items.map(({ state }) => state).join(', '),
+    'X-RateLimit-Limit': String(Math.floor(capacity)),
+    'X-RateLimit-Remaining': String(available),
+    'X-RateLimit-Reset': String(Math.ceil(fullAt / 1000)),
   };
 }

@@ -4,6 +4,7 @@ import { DEFAULT_LIMITS, type Limits } from './limits.ts';
 import { type Operation, type OperationRequest, selectOperation } from './pricing/operation.ts';
 import { type Price, priceOperation } from './pricing/price.ts';
 import { type PricingOptions, readPriceList } from './pricing/price-list.ts';
+import type { Leniency } from './pricing/sizing.ts';
 
 export interface TariffOptions {
   readonly limits?: Partial<Limits>;
@@ -15,7 +16,7 @@ export interface TariffOptions {
 export interface Tariff {
   read(text: string): DocumentNode;
   select(document: DocumentNode, request: OperationRequest): Operation;
-  price(operation: Operation): Price;
+  price(operation: Operation, leniency?: Leniency): Price;
 }
 
 export function createTariff(schema: GraphQLSchema, options: TariffOptions = {}): Tariff {
@@ -24,6 +25,6 @@ export function createTariff(schema: GraphQLSchema, options: TariffOptions = {})
   return {
     read: createDocumentReader(schema, { limits, introspection: options.introspection ?? true }),
     select: (document, request) => selectOperation(schema, document, request),
-    price: (operation) => priceOperation(prices, operation, limits),
+    price: (operation, leniency) => priceOperation(prices, operation, { ...limits, ...leniency }),
   };
 }

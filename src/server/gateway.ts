@@ -64,7 +64,6 @@ export async function startGateway({
         code: result.errors?.[0]?.extensions.code,
       });
     },
-    onStoreError,
   });
 
   function context({ admission }: CostLimitContext<Caller>): SocialContext {

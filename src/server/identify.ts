@@ -1,5 +1,5 @@
 import type { IncomingMessage } from 'node:http';
-import { type Client, refusal, retryLater } from '../cost-limit/index.ts';
+import { type Client, refusal, unavailable } from '../cost-limit/index.ts';
 import type { PlanPolicy, Policy } from '../platform/config/policy.ts';
 import type { Logger } from '../platform/log.ts';
 import type { Session, Sessions } from '../social/accounts/sessions.ts';
@@ -36,7 +36,6 @@ export async function identify(
     return { ...anonymous(), refusal: refusal('INVALID_CREDENTIAL', message) };
   } catch (error) {
     log.error({ err: error }, 'Cannot verify a credential');
-    const message = 'Credentials cannot be checked right now. Try again.';
-    return { ...anonymous(), refusal: retryLater('SERVICE_UNAVAILABLE', message, 1000) };
+    return { ...anonymous(), refusal: unavailable('Credentials cannot be checked right now.') };
   }
 }

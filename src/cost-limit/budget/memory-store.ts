@@ -1,46 +1,93 @@
 import { LRUCache } from 'lru-cache';
-import { holds, msUntilFull, refilled, withPointsAdded } from './bucket.ts';
-import type { Bucket, BudgetStore, Level } from './store.ts';
+import { balanceAt, covers, credited, quotaResetAt } from './balance.ts';
+import { msUntilFull } from './bucket.ts';
+import { keyOf, windowKeyOf } from './keys.ts';
+import type { Allowance, Balance, BudgetStore, Charge, DailyUse, Window } from './store.ts';
 
 export interface MemoryStoreOptions {
-  /** Past this many, the least recently used bucket is forgotten, and so full again. */
+  /** Past this many buckets, quotas or windows, the least recently used of that kind is forgotten. */
   readonly maxBuckets?: number;
   readonly clock?: () => number;
 }
+
+/** Calls in all windows together, for each bucket that the store may hold. */
+const CALLS_PER_BUCKET = 10;
 
 /** Budgets for one process. */
 export function memoryStore({
   maxBuckets = 100_000,
   clock = Date.now,
 }: MemoryStoreOptions = {}): BudgetStore {
+  // Apart, so that a flood of addresses, which have no quota, cannot push out anyone's day.
   const buckets = new LRUCache<string, { points: number; refillsFrom: number; fullAt: number }>({
     max: maxBuckets,
   });
+  const quotas = new LRUCache<string, DailyUse>({ max: maxBuckets });
+  const windows = new LRUCache<string, number[]>({
+    max: maxBuckets,
+    maxSize: maxBuckets * CALLS_PER_BUCKET,
+    sizeCalculation: (times) => times.length || 1,
+  });
 
-  function read(bucket: Bucket): Level {
-    const now = clock();
-    const stored = buckets.get(bucket.id);
-    if (stored && stored.fullAt > now) return refilled(bucket, stored, now);
-    buckets.delete(bucket.id);
-    return refilled(bucket, undefined, now);
+  function read(charge: Charge, allowance: Allowance, now: number): Balance {
+    const key = keyOf(charge, allowance);
+    if ((buckets.peek(key)?.fullAt ?? now) <= now) buckets.delete(key);
+    const use = quotas.peek(key);
+    if (use && quotaResetAt(use) <= now) quotas.delete(key);
+    return balanceAt(
+      allowance,
+      now,
+      buckets.get(key),
+      allowance.dailyQuota == null ? undefined : quotas.get(key),
+    );
   }
 
-  function write(bucket: Bucket, level: Level): Level {
-    const { points, refillsFrom, now } = level;
-    const fullAt = Math.max(refillsFrom, now + msUntilFull(bucket, level));
-    if (fullAt > now) buckets.set(bucket.id, { points, refillsFrom, fullAt });
-    else buckets.delete(bucket.id);
-    return level;
+  function write(charge: Charge, balance: Balance): Balance {
+    const { allowance, points, refillsFrom, now, day, used } = balance;
+    const key = keyOf(charge, allowance);
+    const fullAt = Math.max(refillsFrom, now + msUntilFull(allowance, balance));
+    if (fullAt > now) buckets.set(key, { points, refillsFrom, fullAt });
+    else buckets.delete(key);
+    if (allowance.dailyQuota != null) quotas.set(key, { day, used });
+    return balance;
+  }
+
+  function callsIn(charge: Charge, { name, ms }: Window, now: number): number[] {
+    const key = windowKeyOf(charge, name);
+    const times = windows.get(key)?.filter((time) => time + ms > now) ?? [];
+    if (times.length > 0) windows.set(key, times);
+    else windows.delete(key);
+    return times;
+  }
+
+  function addCalls(charge: Charge, window: Window, now: number): void {
+    const times = callsIn(charge, window, now);
+    const added = Array<number>(window.calls).fill(Math.max(now, times.at(-1) ?? now));
+    windows.set(windowKeyOf(charge, window.name), times.concat(added));
   }
 
   return {
-    async reserve(bucket, points) {
-      const level = read(bucket);
-      const granted = holds(level, points);
-      return { granted, level: granted ? write(bucket, withPointsAdded(bucket, level, -points)) : level };
-    },
-    async refund(bucket, points) {
-      write(bucket, withPointsAdded(bucket, read(bucket), points));
+    async reserve(charge) {
+      const now = clock();
+      const before = charge.allowances.map((allowance) => read(charge, allowance, now));
+      const windowWaits = charge.windows.map((window) => {
+        const mustLeave = callsIn(charge, window, now).at(window.calls - window.limit - 1);
+        return mustLeave === undefined ? 0 : mustLeave + window.ms - now;
+      });
+      const granted =
+        before.every((it) => covers(it, charge.points)) && windowWaits.every((wait) => wait === 0);
+      if (granted) for (const window of charge.windows) addCalls(charge, window, now);
+      return {
+        granted,
+        balances: granted
+          ? before.map((balance) => write(charge, credited(balance, -charge.points)))
+          : before,
+        windowWaits,
+        async refund(points) {
+          for (const { allowance, day } of before)
+            write(charge, credited(read(charge, allowance, clock()), points, day));
+        },
+      };
     },
   };
 }

@@ -1,8 +1,29 @@
 export interface Bucket {
-  /** Whose it is. Buckets with one id are one bucket, on every instance. */
-  readonly id: string;
   readonly capacity: number;
   readonly refillPerSecond: number;
+}
+
+/** One payer's bucket and daily quota. */
+export interface Allowance extends Bucket {
+  /** Whose it is. Allowances with one id are one allowance, on every instance. */
+  readonly id: string;
+  readonly dailyQuota?: number | null | undefined;
+}
+
+/** A strict sliding window, and the calls that a request would add to it. */
+export interface Window {
+  readonly name: string;
+  readonly limit: number;
+  readonly ms: number;
+  readonly calls: number;
+}
+
+export interface Charge {
+  /** A second is the first's to share out, as a partner's is to a member: it exists only beneath that first. */
+  readonly allowances: readonly [Allowance, ...Allowance[]];
+  readonly points: number;
+  /** These belong to the last allowance. None has more calls than its limit. */
+  readonly windows: readonly Window[];
 }
 
 /** A reading of a bucket. Times are milliseconds on the store's clock. */
@@ -14,16 +35,31 @@ export interface Level {
   readonly refillsFrom: number;
 }
 
+/** A reading of a daily quota. Days are counted in UTC from 1970. */
+export interface DailyUse {
+  readonly day: number;
+  readonly used: number;
+}
+
+export interface Balance extends Level, DailyUse {
+  readonly allowance: Allowance;
+}
+
 export interface Reservation {
   readonly granted: boolean;
-  /** After the points were taken, if they were. */
-  readonly level: Level;
+  /** One for each allowance, after the points were taken, if they were. */
+  readonly balances: readonly Balance[];
+  /** For each window, the milliseconds until its calls fit. */
+  readonly windowWaits: readonly number[];
+  /**
+   * Gives points back: never past capacity, and never to a later day's quota.
+   * A negative number takes them, into debt if need be.
+   */
+  refund(points: number): Promise<void>;
 }
 
 /** A refusal is a value. A rejected promise means that the store is broken. */
 export interface BudgetStore {
-  /** Takes all of the points, or none. */
-  reserve(bucket: Bucket, points: number): Promise<Reservation>;
-  /** Gives points back, never past capacity. A negative number takes them, into debt if need be. */
-  refund(bucket: Bucket, points: number): Promise<void>;
+  /** Takes all of the charge, or none. */
+  reserve(charge: Charge): Promise<Reservation>;
 }

@@ -19,7 +19,7 @@ import { createFieldCollector, type FieldCollector, type MergedField } from './c
 import type { Operation } from './operation.ts';
 import type { Branch, Extent, PlannedField, QueryPlan, Selection } from './plan.ts';
 import type { Field, PriceList } from './price-list.ts';
-import { type HandedSize, ownSize } from './sizing.ts';
+import { type HandedSize, ownSize, type SizeRules } from './sizing.ts';
 import { weighField } from './weighing.ts';
 
 const MUTATION_SURCHARGE = 10;
@@ -28,9 +28,9 @@ const META_FIELDS = new Map<string, Field>(
 );
 
 /** Throws a `Refusal` for a page size, alias or expansion past its limit. */
-export function planOperation(prices: PriceList, operation: Operation, maxPageSize: number): QueryPlan {
+export function planOperation(prices: PriceList, operation: Operation, sizeRules: SizeRules): QueryPlan {
   const { definition, rootType } = operation;
-  const planner = new Planner(prices, operation, maxPageSize);
+  const planner = new Planner(prices, operation, sizeRules);
   const root = planner.selection(rootType, [definition.selectionSet], []);
   const surcharge = definition.operation === OperationTypeNode.MUTATION ? MUTATION_SURCHARGE : 0;
   const fields = root.fields.map((field) =>
@@ -41,15 +41,15 @@ export function planOperation(prices: PriceList, operation: Operation, maxPageSi
 
 class Planner {
   readonly #prices: PriceList;
-  readonly #maxPageSize: number;
+  readonly #sizeRules: SizeRules;
   readonly #collect: FieldCollector;
   readonly #arguments: ArgumentReader;
   readonly #branchesByShape = new Map<string, readonly Branch[]>();
   readonly #ids = new Map<object, number>();
 
-  constructor(prices: PriceList, operation: Operation, maxPageSize: number) {
+  constructor(prices: PriceList, operation: Operation, sizeRules: SizeRules) {
     this.#prices = prices;
-    this.#maxPageSize = maxPageSize;
+    this.#sizeRules = sizeRules;
     this.#collect = createFieldCollector(prices.schema, operation);
     this.#arguments = createArgumentReader(prices, operation);
   }
@@ -99,7 +99,7 @@ class Planner {
 
   #size(definition: Field, given: Record<string, unknown>, handed: readonly HandedSize[]) {
     const sizing = this.#prices.sizings.get(definition);
-    const own = sizing && ownSize(definition, sizing, given, this.#maxPageSize);
+    const own = sizing && ownSize(definition, sizing, given, this.#sizeRules);
     const mine = handed.filter(({ path }) => path[0] === definition.name);
     const handsDown: HandedSize[] = mine.flatMap(({ path, size }) =>
       path.length > 1 ? { path: path.slice(1), size } : [],

@@ -6,6 +6,7 @@ import { type Branch, type QueryPlan, wholePoints } from './plan.ts';
 import { planOperation } from './planner.ts';
 import type { PriceList } from './price-list.ts';
 import { type FieldCosts, sumPlan } from './requested-cost.ts';
+import type { SizeRules } from './sizing.ts';
 
 export interface Price {
   /** The most that the operation can cost, in whole points. */
@@ -18,9 +19,9 @@ export interface Price {
 export function priceOperation(
   prices: PriceList,
   operation: Operation,
-  { maxDepth, maxPageSize }: Pick<Limits, 'maxDepth' | 'maxPageSize'>,
+  { maxDepth, ...sizeRules }: SizeRules & Pick<Limits, 'maxDepth'>,
 ): Price {
-  const plan = planOrRefuse(prices, operation, maxPageSize);
+  const plan = planOrRefuse(prices, operation, sizeRules);
   const { depth } = plan;
   if (depth > maxDepth) {
     throw refusal(
@@ -38,9 +39,9 @@ export function branchCost({ fieldCosts }: Price, branch: Branch): number {
   return branch.fields.reduce((total, field) => total + (fieldCosts.get(field) ?? 0), branch.weight);
 }
 
-function planOrRefuse(prices: PriceList, operation: Operation, maxPageSize: number): QueryPlan {
+function planOrRefuse(prices: PriceList, operation: Operation, sizeRules: SizeRules): QueryPlan {
   try {
-    return planOperation(prices, operation, maxPageSize);
+    return planOperation(prices, operation, sizeRules);
   } catch (error) {
     // A variable that has a default may be sent as null, which @skip and @include do not take.
     if (error instanceof GraphQLError) throw refusalFrom('GRAPHQL_VALIDATION_FAILED', [error]);

@@ -9,7 +9,7 @@ import {
   type SelectionSetNode,
 } from 'graphql';
 import { MAX_SLICING_LIST_LENGTH } from '../limits.ts';
-import { refusal } from '../refusal.ts';
+import { type Refusal, refusal } from '../refusal.ts';
 import type { ListSize } from './annotations.ts';
 import { isRecord } from './is-record.ts';
 import { PriceListError } from './price-list-error.ts';
@@ -32,6 +32,15 @@ export interface HandedSize {
   readonly size: number;
 }
 
+export interface Leniency {
+  /** Called in place of refusing a field that lacks its required size. If it returns, a default is priced. */
+  readonly onMissingSize?: (refused: Refusal) => void;
+}
+
+export interface SizeRules extends Leniency {
+  readonly maxPageSize: number;
+}
+
 interface SizedField {
   readonly name: string;
   readonly args: readonly GraphQLArgument[];
@@ -52,13 +61,15 @@ export function ownSize(
   field: SizedField,
   { slicers, slicerRequired, assumedSize }: Sizing,
   given: Record<string, unknown>,
-  maxPageSize: number,
+  { maxPageSize, onMissingSize }: SizeRules,
 ): number | undefined {
   const sizes = slicers.flatMap((slicer) => sliceSize(field, slicer, given, maxPageSize) ?? []);
   if (sizes.length > 0) return Math.max(...sizes);
   if (slicerRequired) {
     const names = slicers.map((slicer) => `"${dottedName(slicer)}"`).join(' or ');
-    throw refusal('INVALID_PAGE_SIZE', `"${field.name}" needs a page size. Give it ${names}.`);
+    const refused = refusal('INVALID_PAGE_SIZE', `"${field.name}" needs a page size. Give it ${names}.`);
+    if (!onMissingSize) throw refused;
+    onMissingSize(refused);
   }
   return assumedSize;
 }

@@ -1,0 +1,93 @@
+import { DAY_MS } from './balance.ts';
+import { SLACK } from './bucket.ts';
+import { redisScript } from './redis-script.ts';
+
+/**
+ * Reserves or refunds, in one atomic step. It has the arithmetic of the memory store, in the same order,
+ * so that the two agree to the last bit.
+ *
+ *     KEYS   each allowance's bucket and quota, then each window's calls
+ *     ARGV   "reserve" or "refund", the points to add, the number of allowances,
+ *            each allowance's capacity, refill, quota or "" and refunded day or "",
+ *            each window's limit, milliseconds and calls
+ *     reply  granted, now, each allowance's points, refillsFrom, day and used, each window's wait
+ */
+export const applyCharge = redisScript(`
+local change, payers = tonumber(ARGV[2]), tonumber(ARGV[3])
+local time = redis.call('TIME')
+local now = time[1] * 1000 + math.floor(time[2] / 1000)
+local fits = true
+
+-- A Lua number would lose its fraction on the way to the client, and its last digits on the way to a key.
+local function exact(number) return string.format('%.17g', number) end
+
+local function readPair(key)
+  local first, second = string.match(redis.call('GET', key) or '', '(%S+) (%S+)')
+  return tonumber(first), tonumber(second)
+end
+
+local function writePair(key, first, second, expiry)
+  redis.call('SET', key, exact(first) .. ' ' .. exact(second), 'PXAT', exact(math.min(expiry, 2 ^ 53)))
+end
+
+local balances = {}
+for i = 1, payers do
+  local it = {
+    bucketKey = KEYS[2 * i - 1], quotaKey = KEYS[2 * i],
+    capacity = tonumber(ARGV[4 * i]), rate = tonumber(ARGV[4 * i + 1]), quota = tonumber(ARGV[4 * i + 2]),
+    refillsFrom = now, day = math.floor(now / ${DAY_MS}), used = 0,
+  }
+  it.points = it.capacity
+  local points, from = readPair(it.bucketKey)
+  if points then
+    it.points = math.min(it.capacity, points + math.max(0, now - from) * it.rate / 1000)
+    it.refillsFrom = math.max(now, from)
+  end
+  if it.quota then
+    local day, used = readPair(it.quotaKey)
+    if day and day >= it.day then it.day, it.used = day, used end
+    it.isCounted = (tonumber(ARGV[4 * i + 3]) or it.day) == it.day
+    fits = fits and -change <= math.max(0, it.quota - it.used)
+  end
+  fits = fits and it.points + ${SLACK} >= -change
+  balances[i] = it
+end
+
+local windows = {}
+for i = 1, #KEYS - 2 * payers do
+  local at = 4 * payers + 3 * i
+  local it = { key = KEYS[2 * payers + i], ms = tonumber(ARGV[at + 2]), calls = tonumber(ARGV[at + 3]) }
+  while (redis.call('LINDEX', it.key, 0) or now) + it.ms <= now do redis.call('LPOP', it.key) end
+  local mustLeave = redis.call('LINDEX', it.key, it.calls - ARGV[at + 1] - 1)
+  it.wait = mustLeave and mustLeave + it.ms - now or 0
+  fits = fits and it.wait == 0
+  windows[i] = it
+end
+
+local granted = fits or ARGV[1] == 'refund'
+local reply = { granted and 1 or 0, now }
+
+for _, it in ipairs(balances) do
+  if granted then
+    it.points = math.min(it.capacity, it.points + change)
+    local fullAt = it.refillsFrom
+    if it.points + ${SLACK} < it.capacity then
+      fullAt = fullAt + math.ceil((it.capacity - it.points - ${SLACK} / 2) * 1000 / it.rate)
+    end
+    if fullAt > now then writePair(it.bucketKey, it.points, it.refillsFrom, fullAt) else redis.call('DEL', it.bucketKey) end
+    if it.isCounted then it.used = math.max(0, it.used - change) end
+    if it.quota then writePair(it.quotaKey, it.day, it.used, (it.day + 1) * ${DAY_MS}) end
+  end
+  for _, value in ipairs({ it.points, it.refillsFrom, it.day, it.used }) do reply[#reply + 1] = exact(value) end
+end
+
+for _, it in ipairs(windows) do
+  if granted then
+    local calledAt = math.max(now, tonumber(redis.call('LINDEX', it.key, -1) or now))
+    for _ = 1, it.calls do redis.call('RPUSH', it.key, exact(calledAt)) end
+    redis.call('PEXPIREAT', it.key, exact(calledAt + it.ms))
+  end
+  reply[#reply + 1] = it.wait
+end
+return reply
+`);
