@@ -1,7 +1,5 @@
 import type { Command } from 'commander';
 import { readTextFile } from '../platform/text-file.ts';
-import { parseCatalogue } from '../social/coffees/catalogue-file.ts';
-import { importCoffees } from '../social/coffees/commands.ts';
 import { withDatabase } from './settings.ts';
 
 export function addCoffeesCommand(program: Command): void {
@@ -12,6 +10,8 @@ export function addCoffeesCommand(program: Command): void {
     .description('Add or update coffees: all of the rows, or none.')
     .argument('<file>', 'a CSV with the columns id, name, origin and shopUrl')
     .action(async (file: string) => {
+      const { parseCatalogue } = await import('../social/coffees/catalogue-file.ts');
+      const { importCoffees } = await import('../social/coffees/commands.ts');
       const entries = parseCatalogue(await readTextFile(file), file);
       const { added, updated } = await withDatabase((db) => importCoffees(db, entries));
       console.log(`Added ${added} and updated ${updated}.`);

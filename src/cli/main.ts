@@ -1,18 +1,34 @@
 #!/usr/bin/env node
 import { Command, CommanderError } from 'commander';
-import { PriceListError } from '../cost-limit/index.ts';
+import { PriceListError } from '../cost-limit/pricing/price-list-error.ts';
 import { InputError, rootCause } from '../platform/errors.ts';
 import { addCoffeesCommand } from './coffees.ts';
+import { addKeysCommand } from './keys.ts';
 import { addMigrateCommand } from './migrate.ts';
+import { addPartnersCommand } from './partners.ts';
 import { addServeCommand } from './serve.ts';
+import { addUsageCommand } from './usage.ts';
 
 const BAD_USAGE = 2;
+const COMMANDS = [
+  addServeCommand,
+  addPartnersCommand,
+  addKeysCommand,
+  addUsageCommand,
+  addMigrateCommand,
+  addCoffeesCommand,
+];
 
 const program = new Command('cafesocial')
   .description('A GraphQL gateway that prices each query and charges it to a budget.')
   .showHelpAfterError('Add --help for usage.')
   .exitOverride();
-for (const addCommand of [addServeCommand, addMigrateCommand, addCoffeesCommand]) addCommand(program);
+for (const addCommand of COMMANDS) addCommand(program);
+
+// The reader has seen enough, as in `cafesocial usage --csv | head`.
+process.stdout.on('error', (error: NodeJS.ErrnoException) => {
+  if (error.code !== 'EPIPE') throw error;
+});
 
 try {
   await program.parseAsync();

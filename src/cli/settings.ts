@@ -4,7 +4,16 @@ import { loadPolicy } from '../platform/config/policy-file.ts';
 import type { Database } from '../platform/database/database.ts';
 import { openDatabase } from '../platform/database/open.ts';
 
-export async function readSettings(): Promise<{ environment: Environment; policy: Policy }> {
+export const SETTINGS_HELP = `
+Settings: HOST, PORT, DATABASE_URL, REDIS_URL, DATA_DIR, CONFIG_FILE, LOG_LEVEL,
+ADMIN_TOKEN, METRICS_TOKEN, ADMIN_PORT.`;
+
+export interface Settings {
+  readonly environment: Environment;
+  readonly policy: Policy;
+}
+
+export async function readSettings(): Promise<Settings> {
   const environment = parseEnvironment(process.env);
   return { environment, policy: await loadPolicy(environment.configFile) };
 }

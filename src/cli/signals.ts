@@ -11,7 +11,7 @@ export async function runUntilSignalled(gateway: Gateway, log: Logger): Promise<
   });
   // The listeners stay: Ctrl-C under npm arrives twice, and the second must not cut the stop short.
   const stopSignal = new Promise((resolve) => process.on('SIGINT', resolve).on('SIGTERM', resolve));
-  log.info({ url: gateway.url }, 'Listening');
+  log.info({ adminUrl: gateway.adminUrl, url: gateway.url }, 'Listening');
   log.info({ signal: await stopSignal }, 'Stopping');
   await gateway.stop();
 }

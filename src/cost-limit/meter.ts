@@ -1,4 +1,4 @@
-import { type ExecutionResult, OperationTypeNode } from 'graphql';
+import { type ExecutionResult, type GraphQLError, OperationTypeNode } from 'graphql';
 import { Account, type AccountOptions } from './account.ts';
 import { type Client, payersOf } from './client.ts';
 import type { Effort } from './effort.ts';
@@ -8,7 +8,7 @@ import { actualCost } from './pricing/actual-cost.ts';
 import type { Operation } from './pricing/operation.ts';
 import { type Findings, type Receipt, receiptFor } from './receipt.ts';
 import { Refusal, refusal, statusOf } from './refusal.ts';
-import type { MeteredRequest, Quote, Steps } from './steps.ts';
+import type { Claim, MeteredRequest, Quote, Steps } from './steps.ts';
 import type { Tariff } from './tariff.ts';
 
 export interface Meter extends AccountOptions {
@@ -53,7 +53,7 @@ export async function meterRequest<C extends Client>(
       await onPaid?.();
       result = await steps.execute({ client, text, document, requestedCost: price.requested, budget });
     } finally {
-      await claim?.finish(result && isOutage(result) ? undefined : result);
+      if (claim) await closeClaim(claim, result);
     }
     known.actual = actualCost(price, result.data);
     account.settle(finalCharge(price.requested, known.actual, result, request));
@@ -84,10 +84,11 @@ export async function meterRefusal<C extends Client>(
   options: AccountOptions,
   client: C,
   unreadable: Refusal,
+  known: Findings,
 ): Promise<Receipt<C>> {
   const account = new Account(client, options);
   const refused = await account.answerFor(client.refusal ?? unreadable);
-  return receiptFor(client, account, {}, refused);
+  return receiptFor(client, account, known, refused);
 }
 
 function finalCharge(
@@ -99,6 +100,17 @@ function finalCharge(
   if (isOutage(result)) return 0;
   // A failure can null a costly result after the work is done, and so can hanging up.
   return result.errors?.length || signal.aborted ? Math.max(actual, requested) : actual;
+}
+
+function closeClaim(claim: Claim, result: ExecutionResult | undefined): Promise<void> {
+  if (!result || isOutage(result)) return claim.finish(undefined);
+  return wasOnlyThrottled(result) ? claim.release() : claim.finish(result);
+}
+
+/** Every root field told the client to wait, as a password check may. */
+function wasOnlyThrottled({ data, errors = [] }: ExecutionResult): boolean {
+  const isThrottle = (error: GraphQLError) => statusOf(error) === 429 && error.path?.length === 1;
+  return errors.length > 0 && errors.every(isThrottle) && errors.length === Object.keys(data ?? {}).length;
 }
 
 function isOutage({ errors }: ExecutionResult): boolean {

@@ -135,7 +135,9 @@ export function useCostLimit<C extends Client, ServerContext extends object = ob
       if (metered.has(request) || !('errors' in result) || !result.errors) return;
       metered.add(request);
       const client = await identify(request, serverContext);
-      const receipt = await meterRefusal(accounts, client, new Refusal(result.errors));
+      const receipt = await meterRefusal(accounts, client, new Refusal(result.errors), {
+        idempotency: idempotency?.(request, client) !== undefined,
+      });
       onReceipt?.(receipt, serverContext);
       setResult(receipt.result);
     },

@@ -19,6 +19,7 @@ export interface Receipt<C extends Client = Client> {
 
 export interface RefusalSummary {
   readonly code: string;
+  readonly status: number | undefined;
   /** What ran short: "points", "daily", "in-flight", a field such as "Mutation.signUp", and so on. */
   readonly budget: string | undefined;
   readonly retryAfterMs: number | undefined;
@@ -72,6 +73,7 @@ function summaryOf(error: GraphQLError | undefined, enforced: boolean): RefusalS
   const { code, budget, retryAfterMs } = error.extensions;
   return {
     code: String(code ?? 'BAD_REQUEST'),
+    status: statusOf(error),
     budget: typeof budget === 'string' ? budget : undefined,
     retryAfterMs: typeof retryAfterMs === 'number' ? retryAfterMs : undefined,
     enforced,

@@ -1,5 +1,5 @@
 import { LRUCache } from 'lru-cache';
-import { redisScript, type ScriptRunner } from '../cost-limit/index.ts';
+import { type RunScript, redisScript } from '../cost-limit/index.ts';
 
 /** Texts that clients have registered, by their SHA-256. */
 export interface AutomaticStore {
@@ -60,10 +60,10 @@ return not text and redis.call('HGET', texts, hash)
 `);
 
 /** Shared by every instance on one Redis. */
-export function redisDocuments(redis: ScriptRunner, { maxBytes, ttlMs } = DEFAULT_BOUNDS): AutomaticStore {
+export function redisDocuments(runScript: RunScript, { maxBytes, ttlMs } = DEFAULT_BOUNDS): AutomaticStore {
   const copies = boundedTexts({ maxBytes, ttlMs: Math.min(ttlMs, LOCAL_COPY_MS) });
   const run = (hash: string, ...text: string[]) =>
-    useText(redis, ['cs:{apq}:texts', 'cs:{apq}:expiries'], [hash, maxBytes, ttlMs, ...text]);
+    runScript(useText, ['cs:{apq}:texts', 'cs:{apq}:expiries'], [hash, maxBytes, ttlMs, ...text]);
   return {
     async get(hash) {
       const copy = copies.get(hash);

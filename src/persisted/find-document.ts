@@ -9,9 +9,8 @@ const persistedQuery = z.object({ version: z.literal(1), sha256Hash: z.string().
 
 export interface DocumentSources {
   readonly trusted: TrustedDocuments;
+  /** A cache: when it fails, the client sends the text. */
   readonly automatic: AutomaticStore;
-  /** The automatic store is a cache: when it fails, the client sends the text. */
-  readonly onStoreError: (error: unknown) => void;
 }
 
 export interface DocumentParams {
@@ -22,11 +21,10 @@ export interface DocumentParams {
 
 /** The text that a request holds or names. Throws a `Refusal` if there is none that this plan may run. */
 export async function findDocument(
-  sources: DocumentSources,
+  { trusted, automatic }: DocumentSources,
   { query, documentId, extensions }: DocumentParams,
   { persistedOnly }: { readonly persistedOnly: boolean },
 ): Promise<FoundDocument> {
-  const { trusted, automatic, onStoreError } = sources;
   if (documentId) {
     if (query) throw refusal('BAD_REQUEST', 'Send "documentId" or "query", not both.');
     return { text: trusted.find(documentId) ?? throwNotFound() };
@@ -40,11 +38,11 @@ export async function findDocument(
   if (query && hash && hash !== sha256(query)) {
     throw refusal('PERSISTED_QUERY_HASH_MISMATCH', '"sha256Hash" must be the SHA-256 of "query", in hex.');
   }
-  const text = query || (await registeredText(sources, hash));
+  const text = query || (await registeredText(automatic, hash));
   if (persistedOnly && !trusted.hasText(text)) {
     throw refusal('PERSISTED_QUERY_REQUIRED', 'This plan runs trusted documents only. Send a "documentId".');
   }
-  return query && hash ? { text, onPaid: () => automatic.set(hash, text).catch(onStoreError) } : { text };
+  return query && hash ? { text, onPaid: () => automatic.set(hash, text).catch(() => {}) } : { text };
 }
 
 function automaticName(extension: unknown): string | undefined {
@@ -57,9 +55,9 @@ function automaticName(extension: unknown): string | undefined {
   );
 }
 
-async function registeredText({ automatic, onStoreError }: DocumentSources, hash: string | undefined) {
+async function registeredText(automatic: AutomaticStore, hash: string | undefined) {
   if (!hash) throw refusal('BAD_REQUEST', 'The request needs a "query", or a "documentId".');
-  return (SHA256_HEX.test(hash) && (await automatic.get(hash).catch(onStoreError))) || throwNotFound();
+  return (SHA256_HEX.test(hash) && (await automatic.get(hash).catch(() => {}))) || throwNotFound();
 }
 
 /** urql knows a miss by these very words. */

@@ -1,84 +1,71 @@
-import { type CostLimitContext, createTariff, useCostLimit } from '../cost-limit/index.ts';
-import { findDocument } from '../persisted/find-document.ts';
-import { TrustedDocuments } from '../persisted/trusted.ts';
+import { createTariff } from '../cost-limit/index.ts';
 import type { Environment } from '../platform/config/environment.ts';
 import type { Policy } from '../platform/config/policy.ts';
+import { generatedAdminToken, saveAdminUrl } from '../platform/local-admin.ts';
 import type { Logger } from '../platform/log.ts';
-import { Sessions } from '../social/accounts/sessions.ts';
-import type { DemoAccount } from '../social/demo/account.ts';
-import { exampleTabs } from '../social/demo/examples.ts';
-import type { SocialContext } from '../social/graph/context.ts';
-import { createSocialSchema } from '../social/schema.ts';
-import { graphqlEndpoint, type ServerContext } from './graphql/endpoint.ts';
+import { adminRoutes } from './admin.ts';
+import type { Api } from './api.ts';
 import { withGraphiQL } from './graphql/graphiql.ts';
 import { healthRoutes } from './health.ts';
-import { createAddressReader } from './http/address.ts';
 import type { Routes } from './http/exchange.ts';
 import { type Listener, listen } from './http/listener.ts';
 import { createRouter } from './http/router.ts';
-import { type Caller, identify } from './identify.ts';
+import { meteredRoute } from './metered-route.ts';
+import { type Services, startServices } from './services.ts';
 import type { Stores } from './stores.ts';
 
 export interface GatewayOptions {
   readonly environment: Environment;
   readonly policy: Policy;
   readonly stores: Stores;
-  readonly demo: DemoAccount | undefined;
   readonly log: Logger;
 }
 
 export interface Gateway extends Listener {
+  /** The same as `url`, unless `ADMIN_PORT` is set. */
+  readonly adminUrl: string;
+  readonly services: Services;
   loadTrustedDocuments(): Promise<void>;
 }
 
-/** Serves CafeSocial behind the meter. */
-export async function startGateway({
-  environment,
-  policy,
-  stores,
-  demo,
-  log,
-}: GatewayOptions): Promise<Gateway> {
-  const { db } = stores;
-  const schema = createSocialSchema();
-  const sessions = new Sessions(db);
-  const trusted = new TrustedDocuments(policy.persisted.manifests, log);
-  const onStoreError = (error: unknown) => log.error({ err: error }, 'Redis failed');
-  const addressOf = createAddressReader(policy.trustedProxies, log);
-  const { plans, limits, pricing, introspection } = policy;
+/** Serves an API behind the meter, with the routes for operators beside it. */
+export async function startGateway<User>(api: Api<User>, options: GatewayOptions): Promise<Gateway> {
+  const { environment, policy, stores, log } = options;
+  const { host, port, adminPort, metricsToken, databaseUrl, dataDir } = environment;
+  const adminToken = environment.adminToken ?? (databaseUrl ? undefined : await generatedAdminToken(dataDir));
+  const services = startServices(stores, policy, log);
+  const loadTrustedDocuments = () => services.trusted.load(createTariff(api.schema, policy).read);
+  const listeners: Listener[] = [];
 
-  const meter = useCostLimit<Caller, ServerContext>({
-    store: stores.budgets,
-    limits,
-    pricing,
-    introspection,
-    identify: (_, { exchange }) => identify({ plans, addressOf, sessions, log }, exchange.req),
-    findDocument: (params, { plan }) =>
-      findDocument({ trusted, automatic: stores.documents, onStoreError }, params, plan),
-    onReceipt({ client, operationName, cost, result }, { exchange }) {
-      Object.assign(exchange.logged, {
-        client: client.id,
-        operationName: operationName?.slice(0, 100),
-        requested: cost.requestedQueryCost,
-        charged: cost.charged,
-        code: result.errors?.[0]?.extensions.code,
-      });
-    },
-  });
-
-  function context({ admission }: CostLimitContext<Caller>): SocialContext {
-    const { session } = admission.client;
-    return { viewer: { db, id: session?.memberId ?? null }, session, accounts: { db, sessions }, admission };
+  async function serve(routes: Routes, port: number): Promise<string> {
+    const router = createRouter(routes, {
+      corsOrigins: policy.corsOrigins,
+      log,
+      onResponse: services.metrics.countResponse,
+    });
+    const listener = await listen(router, { host, port, ...policy.timeouts });
+    listeners.push(listener);
+    return listener.url;
   }
 
-  const api = graphqlEndpoint({ schema, plugins: [meter], context, maxBodyBytes: limits.maxBodyBytes, log });
-  const graphql = policy.graphiql
-    ? withGraphiQL({ title: 'CafeSocial', defaultTabs: exampleTabs(demo) }, api)
-    : api;
-  const routes: Routes = { '/graphql': graphql, '/v1/graphql': graphql, ...healthRoutes(stores) };
+  async function stop(): Promise<void> {
+    await Promise.all(listeners.map((listener) => listener.stop()));
+    await services.stop();
+  }
 
-  const loadTrustedDocuments = () => trusted.load(createTariff(schema, policy).read);
-  await loadTrustedDocuments();
-  const router = createRouter(routes, { corsOrigins: policy.corsOrigins, log });
-  return { ...(await listen(router, environment.host, environment.port)), loadTrustedDocuments };
+  try {
+    const metered = meteredRoute(api, { ...options, services });
+    const graphql = policy.graphiql ? withGraphiQL(api.graphiql, metered) : metered;
+    const open = { '/graphql': graphql, '/v1/graphql': graphql, ...healthRoutes(stores, policy) };
+    const admin = adminRoutes({ ...services, db: stores.db, adminToken, metricsToken, policy, log });
+    await loadTrustedDocuments();
+
+    const url = await serve(adminPort === undefined ? { ...open, ...admin } : open, port);
+    const adminUrl = adminPort === undefined ? url : await serve(admin, adminPort);
+    if (!databaseUrl) await saveAdminUrl(dataDir, adminUrl);
+    return { url, adminUrl, services, loadTrustedDocuments, stop };
+  } catch (error) {
+    await stop();
+    throw error;
+  }
 }

@@ -33,6 +33,13 @@ const FEATURES = [
   addRateLimit,
 ];
 
+/** Points alone would let one member post 700,000 times a day, or one address mint members. */
+export const FIELD_LIMITS = {
+  'Mutation.signUp': { calls: 20, seconds: 3600 },
+  'Mutation.createPost': { calls: 10, seconds: 60 },
+  'Mutation.addComment': { calls: 30, seconds: 60 },
+};
+
 export function createSocialSchema(): GraphQLSchema {
   const builder = createBuilder();
   builder.queryType({

@@ -32,8 +32,8 @@ describe.skipIf(!programs.redis || !programs.postgres)('on PostgreSQL and Redis'
   });
 
   test('two processes admit no more than capacity plus refill of 2,000 concurrent requests', async () => {
-    const plan = { capacity: 1500, refillPerSecond: 20, maxQueryCost: 500 };
-    const env = await production({ plans: { anonymous: plan } });
+    const plan = { capacity: 1500, refillPerSecond: 20, maxQueryCost: 500, maxInFlight: 2000 };
+    const env = await production({ plans: { anonymous: plan }, overload: { maxEventLoopLagMs: 60_000 } });
     const gateways = await Promise.all(times(2, () => serve(env)));
     const fivePoints = `{ ${times(5, (n) => `r${n}: viewer { id }`).join(' ')} }`;
 

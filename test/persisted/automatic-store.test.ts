@@ -1,6 +1,6 @@
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { memoryDocuments, redisDocuments } from '../../src/persisted/automatic-store.ts';
-import { FUTURE, onClock } from '../support/clocked-redis.ts';
+import { FUTURE, scriptsOnClock } from '../support/clocked-redis.ts';
 import { programs } from '../support/programs.ts';
 import { startRedis } from '../support/redis.ts';
 
@@ -27,7 +27,7 @@ describe.skipIf(!programs.redis)('Redis', () => {
     return (ms) => {
       now += ms;
       return redisDocuments(
-        onClock(redis.client, () => now),
+        scriptsOnClock(redis.client, () => now),
         ROOM_FOR_TWO,
       );
     };

@@ -4,18 +4,24 @@ import { parseEnvironment } from '../../src/platform/config/environment.ts';
 import { policySchema } from '../../src/platform/config/policy.ts';
 import { createLogger } from '../../src/platform/log.ts';
 import { startGateway } from '../../src/server/gateway.ts';
+import { socialApi } from '../../src/server/social-api.ts';
 import { openStores } from '../../src/server/stores.ts';
 import { NO_PASSWORD } from '../../src/social/accounts/passwords.ts';
 import { Sessions } from '../../src/social/accounts/sessions.ts';
+import { FIELD_LIMITS } from '../../src/social/schema.ts';
 import { users } from '../../src/social/users/tables.ts';
+import { ADMIN_TOKEN, adminOf } from './admin.ts';
 import { bearer, clientOf } from './client.ts';
 import { createDatabase } from './postgres.ts';
 import { temporaryFolder } from './processes.ts';
 import { programs } from './programs.ts';
 
-const ROOMY = { capacity: 1e9, refillPerSecond: 1e6, maxQueryCost: 1e6 };
+const ROOMY = { capacity: 1e9, refillPerSecond: 1e6, maxQueryCost: 1e6, maxInFlight: 1000, dailyQuota: null };
 /** For tests that are not about budgets. */
-export const ROOMY_POLICY = { plans: { anonymous: ROOMY, member: ROOMY } };
+export const ROOMY_POLICY = {
+  plans: { anonymous: ROOMY, member: ROOMY, free: ROOMY },
+  fieldLimits: Object.fromEntries(Object.keys(FIELD_LIMITS).map((field) => [field, null])),
+};
 
 /** So slow to refill that a test can count its points exactly. */
 export const stillPlan = (capacity, more = {}) => ({
@@ -34,14 +40,20 @@ export async function newDatabase(kind = programs.postgres ? 'PostgreSQL' : 'PGl
 }
 
 /** A gateway in this process, on a free port. */
-export async function startApp({ policy = ROOMY_POLICY, database, env = {} } = {}) {
-  const variables = { ...(env.DATABASE_URL ? {} : await newDatabase(database)), PORT: '0', ...env };
+export async function startApp({ policy: givenPolicy = ROOMY_POLICY, database, env = {} } = {}) {
+  const variables = {
+    ...(env.DATABASE_URL ? {} : await newDatabase(database)),
+    PORT: '0',
+    ADMIN_TOKEN,
+    ...env,
+  };
   const environment = parseEnvironment(variables);
   const logs = [];
   const log = createLogger('info', { write: (line) => logs.push(JSON.parse(line)) });
-  const stores = await openStores(environment, log);
+  const policy = policySchema.parse(givenPolicy);
+  const stores = await openStores(environment, policy, log);
   await stores.migrate();
-  const gateway = await startGateway({ environment, policy: policySchema.parse(policy), stores, log }).catch(
+  const gateway = await startGateway(socialApi(stores), { environment, policy, stores, log }).catch(
     async (error) => {
       await stores.close();
       throw error;
@@ -50,6 +62,7 @@ export async function startApp({ policy = ROOMY_POLICY, database, env = {} } = {
   const { db } = stores;
   const endpoint = `${gateway.url}/graphql`;
   let members = 0;
+  let stopped;
 
   return {
     ...gateway,
@@ -58,6 +71,7 @@ export async function startApp({ policy = ROOMY_POLICY, database, env = {} } = {
     db,
     logs,
     anonymous: clientOf(endpoint),
+    ...adminOf(gateway),
     /** A member who is logged in, made without the cost of hashing a password. */
     async member(alias = `member${++members}`, profile = {}) {
       const row = { alias, email: `${alias}@example.com`, passwordHash: NO_PASSWORD, ...profile };
@@ -65,9 +79,9 @@ export async function startApp({ policy = ROOMY_POLICY, database, env = {} } = {
       const token = await new Sessions(db).issue(db, id);
       return { ...clientOf(endpoint, bearer(token)), alias, id: `usr_${id}`, token };
     },
-    async stop() {
-      await gateway.stop();
-      await stores.close();
+    stop() {
+      stopped ??= gateway.stop().then(stores.close);
+      return stopped;
     },
   };
 }

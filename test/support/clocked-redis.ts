@@ -19,3 +19,6 @@ export function onClock(redis, clock) {
     },
   };
 }
+
+export const scriptsOnClock = (redis, clock) => (script, keys, args) =>
+  script(onClock(redis, clock), keys, args);

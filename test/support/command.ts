@@ -3,6 +3,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { onTestFinished } from 'vitest';
+import { ADMIN_TOKEN, adminOf } from './admin.ts';
 import { clientOf } from './client.ts';
 import { temporaryFolder, watch } from './processes.ts';
 
@@ -20,10 +21,16 @@ export async function run(args, env) {
 
 /** `cafesocial serve` on a free port, for the length of one test. */
 export async function serve(env, args = ['serve']) {
-  const command = cafesocial(args, { PORT: '0', ...env });
+  const command = cafesocial(args, { PORT: '0', ADMIN_TOKEN, ...env });
   onTestFinished(() => command.end());
-  const [, url] = await command.printed(/"url":"([^"]+)","msg":"Listening"/);
-  return { ...command, url, endpoint: `${url}/graphql`, anonymous: clientOf(`${url}/graphql`) };
+  const [, adminUrl, url] = await command.printed(/"adminUrl":"([^"]+)","url":"([^"]+)","msg":"Listening"/);
+  return {
+    ...command,
+    url,
+    endpoint: `${url}/graphql`,
+    anonymous: clientOf(`${url}/graphql`),
+    ...adminOf({ url, adminUrl }),
+  };
 }
 
 export function fileWith(content, name = 'file.json', folder = temporaryFolder()) {

@@ -8,6 +8,9 @@ export interface ScriptRunner {
 
 export type Script = (redis: ScriptRunner, keys: string[], args: (string | number)[]) => Promise<unknown>;
 
+/** Runs a script on a client, behind whatever guards that client. */
+export type RunScript = (script: Script, keys: string[], args: (string | number)[]) => Promise<unknown>;
+
 /** Unlike `defineCommand`, this leaves the caller's client as it was. */
 export function redisScript(source: string): Script {
   const sha = createHash('sha1').update(source).digest('hex');

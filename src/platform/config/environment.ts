@@ -4,15 +4,25 @@ import { parseSettings } from './parse-settings.ts';
 
 const PORT_EXPECTED = 'expected a port, from 0 to 65535';
 
+const port = z.coerce
+  .number(PORT_EXPECTED)
+  .int(PORT_EXPECTED)
+  .min(0, PORT_EXPECTED)
+  .max(65_535, PORT_EXPECTED);
+
+/** A secret read from a file often ends in a line break. */
+const token = z
+  .string()
+  .trim()
+  .regex(/^[!-~]+$/, 'expected ASCII with no spaces');
+
 const environmentSchema = z
   .object({
     HOST: z.string().default('127.0.0.1'),
-    PORT: z.coerce
-      .number(PORT_EXPECTED)
-      .int(PORT_EXPECTED)
-      .min(0, PORT_EXPECTED)
-      .max(65_535, PORT_EXPECTED)
-      .default(4000),
+    PORT: port.default(4000),
+    ADMIN_PORT: port.optional(),
+    ADMIN_TOKEN: token.optional(),
+    METRICS_TOKEN: token.optional(),
     DATABASE_URL: z
       .string()
       .regex(/^postgres(ql)?:\/\//, { error: 'expected a postgres:// URL', abort: true })
@@ -20,7 +30,10 @@ const environmentSchema = z
       .optional(),
     REDIS_URL: z
       .string()
-      .regex(/^rediss?:\/\//, { error: 'expected a redis:// or rediss:// URL', abort: true })
+      .regex(/^rediss?(\+cluster|\+sentinel)?:\/\//, {
+        error: 'expected a redis://, redis+cluster:// or redis+sentinel:// URL',
+        abort: true,
+      })
       .refine(isUrl, 'is not a URL; percent-encode its password')
       .optional(),
     DATA_DIR: z.string().default('.data'),
@@ -30,6 +43,9 @@ const environmentSchema = z
   .transform((variables) => ({
     host: variables.HOST,
     port: variables.PORT,
+    adminPort: variables.ADMIN_PORT,
+    adminToken: variables.ADMIN_TOKEN,
+    metricsToken: variables.METRICS_TOKEN,
     databaseUrl: variables.DATABASE_URL,
     redisUrl: variables.REDIS_URL,
     dataDir: resolve(variables.DATA_DIR),
@@ -47,5 +63,5 @@ export function parseEnvironment(variables: Readonly<Record<string, string | und
 
 /** A driver that cannot parse a URL throws an error that holds it, password included. Hosts may be a list. */
 function isUrl(text: string): boolean {
-  return URL.canParse(text.replace(/,[^/@]*(?=\/|$)/, ''));
+  return URL.canParse(text.replace(/,[^/@?]*(?=[/?]|$)/, ''));
 }

@@ -1,36 +1,8 @@
 import proxyAddr from 'proxy-addr';
 import { z } from 'zod';
-
-const GRAPHQL_INT_MAX = 2 ** 31 - 1;
-const count = z.int().min(0).max(GRAPHQL_INT_MAX);
-
-/** A key with nothing beneath it, as when its lines are commented out, is null in YAML. */
-function section<Schema extends z.ZodType>(schema: Schema, empty: unknown = {}) {
-  return z.preprocess((value) => value ?? empty, schema);
-}
-
-interface PlanDefaults {
-  readonly capacity: number;
-  readonly refillPerSecond: number;
-  readonly maxQueryCost: number;
-}
-
-function plan(defaults: PlanDefaults) {
-  return section(
-    z
-      .strictObject({
-        capacity: count.default(defaults.capacity),
-        refillPerSecond: z.number().positive().default(defaults.refillPerSecond),
-        maxQueryCost: count.default(defaults.maxQueryCost),
-        persistedOnly: z.boolean().default(false),
-      })
-      .check(({ value: { capacity, maxQueryCost }, issues }) => {
-        if (maxQueryCost <= capacity) return;
-        const message = `is ${maxQueryCost}, and must be at most the plan's capacity, ${capacity}`;
-        issues.push({ code: 'custom', path: ['maxQueryCost'], input: maxQueryCost, message });
-      }),
-  );
-}
+import { fieldLimitsSchema } from './field-limits.ts';
+import { plansSchema } from './plans.ts';
+import { count, seconds, section } from './values.ts';
 
 const addressRange = z
   .string()
@@ -53,6 +25,8 @@ const listSize = z.strictObject({
 
 export const policySchema = section(
   z.strictObject({
+    mode: z.enum(['enforce', 'observe']).default('enforce'),
+    onStoreFailure: z.enum(['local', 'allow', 'deny']).default('local'),
     trustedProxies: section(
       z.union([count, z.array(addressRange)], 'expected a list of CIDR ranges, or a number of hops'),
       [],
@@ -79,17 +53,28 @@ export const policySchema = section(
       }),
     ),
     persisted: section(z.strictObject({ manifests: section(z.array(z.string().min(1)), []) })),
-    plans: section(
+    fieldLimits: fieldLimitsSchema,
+    plans: plansSchema,
+    timeouts: section(
       z.strictObject({
-        anonymous: plan({ capacity: 1200, refillPerSecond: 20, maxQueryCost: 500 }),
-        member: plan({ capacity: 6000, refillPerSecond: 100, maxQueryCost: 2000 }),
+        headerSeconds: seconds.default(10),
+        bodySeconds: seconds.default(30),
+        // Longer than a load balancer's usual 60, so that it never sends down a connection as it closes.
+        keepAliveSeconds: seconds.default(75),
+        statementSeconds: seconds.default(5),
+      }),
+    ),
+    overload: section(
+      z.strictObject({
+        maxEventLoopLagMs: count.default(500),
+        databaseConnections: count.min(1).default(10),
+        databaseWaitSeconds: seconds.default(2),
       }),
     ),
   }),
 );
 
 export type Policy = z.output<typeof policySchema>;
-export type PlanPolicy = Policy['plans']['member'];
 
 function isAddressRange(text: string): boolean {
   try {

@@ -10,4 +10,11 @@ export interface DatabaseConnection {
   close(): Promise<void>;
 }
 
+/** For a server. A command may take as long as it needs. */
+export interface PoolLimits {
+  readonly connections: number;
+  readonly waitSeconds: number;
+  readonly statementSeconds: number;
+}
+
 export const MIGRATIONS = { migrationsFolder: fileURLToPath(new URL('../../../drizzle', import.meta.url)) };

@@ -1,4 +1,4 @@
-import type { DatabaseConnection } from './database.ts';
+import type { DatabaseConnection, PoolLimits } from './database.ts';
 
 export interface DatabaseLocation {
   readonly databaseUrl: string | undefined;
@@ -6,8 +6,11 @@ export interface DatabaseLocation {
 }
 
 /** Loads only the driver that it needs. */
-export async function openDatabase({ databaseUrl, dataDir }: DatabaseLocation): Promise<DatabaseConnection> {
+export async function openDatabase(
+  { databaseUrl, dataDir }: DatabaseLocation,
+  limits?: PoolLimits,
+): Promise<DatabaseConnection> {
   return databaseUrl
-    ? (await import('./postgres.ts')).connectPostgres(databaseUrl)
+    ? (await import('./postgres.ts')).connectPostgres(databaseUrl, limits)
     : (await import('./embedded.ts')).openEmbedded(dataDir);
 }

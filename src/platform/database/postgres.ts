@@ -2,20 +2,32 @@ import { drizzle } from 'drizzle-orm/postgres-js';
 import { migrate } from 'drizzle-orm/postgres-js/migrator';
 import postgres from 'postgres';
 import { InputError, messageOf } from '../errors.ts';
-import { type DatabaseConnection, MIGRATIONS } from './database.ts';
+import { type DatabaseConnection, MIGRATIONS, type PoolLimits } from './database.ts';
 
-const POOL_SIZE = 10;
 /** Any number will do, so long as every release uses the same one. */
 const MIGRATION_LOCK = 0xcafe50c1a1;
 const DRIVER_OPTIONS = { connect_timeout: 5, onnotice: () => {} };
 
-export async function connectPostgres(url: string): Promise<DatabaseConnection> {
-  const pool = postgres(url, { ...DRIVER_OPTIONS, max: POOL_SIZE });
+export async function connectPostgres(url: string, limits?: PoolLimits): Promise<DatabaseConnection> {
+  const pool = postgres(url, { ...DRIVER_OPTIONS, ...(limits && servingOptions(limits)) });
   await pool`select 1`.catch(async (error: unknown) => {
     await pool.end({ timeout: 0 });
     throw new InputError(`Cannot connect to the database in DATABASE_URL: ${messageOf(error)}`);
   });
   return { db: drizzle(pool), migrate: () => migrateAlone(url), close: () => pool.end({ timeout: 5 }) };
+}
+
+function servingOptions({ connections, waitSeconds, statementSeconds }: PoolLimits) {
+  return {
+    max: connections,
+    // A slow statement holds up those sent behind it, and only those not yet sent can be turned away.
+    max_pipeline: 4,
+    queue_timeout: waitSeconds,
+    // Unlike statement_timeout, this passes through PgBouncer, and ends the wait for a server gone silent.
+    query_timeout: statementSeconds,
+    cancel_timeout: 1,
+    backoff: 0.1,
+  };
 }
 
 /** Instances that start together take turns. The lock belongs to the session, and ends with it. */

@@ -1,6 +1,7 @@
 import { type SQL, type SQLWrapper, sql } from 'drizzle-orm';
-import { bigint, timestamp } from 'drizzle-orm/pg-core';
+import { bigint, type PgTable, timestamp } from 'drizzle-orm/pg-core';
 import { rootCause } from '../errors.ts';
+import type { Database } from './database.ts';
 
 export const serialId = () => bigint('id', { mode: 'number' }).primaryKey().generatedByDefaultAsIdentity();
 
@@ -28,6 +29,15 @@ export function violatedUniqueIndex(error: unknown): string | undefined {
 export function onlyRow<Row>([row]: Row[]): Row {
   if (row === undefined) throw new Error('The statement returned no row.');
   return row;
+}
+
+/** A few at a time, so that no statement is long. Instances that do it together skip each other's rows. */
+export async function deleteInBatches(db: Database, table: PgTable, condition: SQL): Promise<void> {
+  const size = 5000;
+  const batch = sql`ctid = any(array(select ctid from ${table} where ${condition} limit ${size} for update skip locked))`;
+  let deleted: unknown[];
+  do deleted = await db.delete(table).where(batch).returning({ row: sql`1` });
+  while (deleted.length === size);
 }
 
 /** Splits rows so that no INSERT goes past the protocol's limit on parameters. */

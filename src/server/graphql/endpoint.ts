@@ -1,5 +1,8 @@
-import type { GraphQLSchema } from 'graphql';
+import { type GraphQLSchema, locatedError } from 'graphql';
 import { createYoga, maskError, type Plugin, processRegularResult, useExtendContext } from 'graphql-yoga';
+import { outageError } from '../../cost-limit/index.ts';
+import { databaseOutage } from '../../platform/database/outage.ts';
+import { messageOf, rootCause } from '../../platform/errors.ts';
 import type { Logger } from '../../platform/log.ts';
 import type { Exchange, Route } from '../http/exchange.ts';
 import { readParams } from './params.ts';
@@ -32,7 +35,9 @@ export function graphqlEndpoint<Given extends object>(options: EndpointOptions<G
       if (!resultProcessor) setResultProcessor(processRegularResult, 'application/json');
       const errors = ('errors' in result && result.errors) || [];
       for (const cause of new Set(errors.map((error) => unmasked.get(error)))) {
-        if (cause) log.error({ requestId: serverContext.exchange.requestId, err: cause }, 'Unexpected error');
+        const { requestId, logLine } = serverContext.exchange;
+        if (databaseOutage(cause)) logLine.fields.cause = messageOf(rootCause(cause));
+        else if (cause) log.error({ requestId, err: cause }, 'Unexpected error');
       }
     },
   };
@@ -43,8 +48,12 @@ export function graphqlEndpoint<Given extends object>(options: EndpointOptions<G
     extraParamNames: ['documentId'],
     maskedErrors: {
       maskError(error, message) {
-        const masked = maskError(error, message, false);
-        if (masked !== error) unmasked.set(masked, Object(error).originalError ?? error);
+        const cause = Object(error).originalError ?? error;
+        const outage = databaseOutage(cause);
+        const masked = outage
+          ? locatedError(outageError(outage), Object(error).nodes, Object(error).path)
+          : maskError(error, message, false);
+        if (masked !== error) unmasked.set(masked, cause);
         return masked;
       },
     },

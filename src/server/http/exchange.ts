@@ -6,8 +6,14 @@ export interface Exchange {
   readonly res: ServerResponse;
   readonly requestId: string;
   readonly queryString: string;
-  /** Added to the request's line in the log. */
-  readonly logged: Record<string, unknown>;
+  readonly logLine: LogLine;
+}
+
+/** The request's one line in the log, which is written when it ends. */
+export interface LogLine {
+  level: 'debug' | 'info' | 'warn';
+  message: string;
+  readonly fields: Record<string, unknown>;
 }
 
 export type Route = (exchange: Exchange) => void | Promise<void>;

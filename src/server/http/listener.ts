@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { createServer, type Server, type ServerResponse } from 'node:http';
+import { createServer, type Server, type ServerOptions, type ServerResponse } from 'node:http';
 import { isIPv6, Server as NetServer } from 'node:net';
 import { InputError, messageOf } from '../../platform/errors.ts';
 import type { RequestHandler } from './router.ts';
@@ -15,11 +15,20 @@ export interface Listener {
   stop(): Promise<void>;
 }
 
-export async function listen(handle: RequestHandler, host: string, port: number): Promise<Listener> {
+export interface ListenOptions {
+  readonly host: string;
+  readonly port: number;
+  readonly headerSeconds: number;
+  readonly bodySeconds: number;
+  readonly keepAliveSeconds: number;
+}
+
+export async function listen(handle: RequestHandler, options: ListenOptions): Promise<Listener> {
+  const { host, port } = options;
   const inFlight = new Map<ServerResponse, Promise<void>>();
   let isStopping = false;
 
-  const server = createServer((req, res) => {
+  const server = createServer(timeoutsOf(options), (req, res) => {
     if (isStopping) closeAfter(res);
     inFlight.set(
       res,
@@ -27,7 +36,9 @@ export async function listen(handle: RequestHandler, host: string, port: number)
     );
   });
   await once(server.listen({ port, host, backlog: 4096 }), 'listening').catch((error: unknown) => {
-    throw new InputError(`Cannot listen on ${host}:${port}. Set PORT or HOST. ${messageOf(error)}`);
+    throw new InputError(
+      `Cannot listen on ${host}:${port}. Choose another port or HOST. ${messageOf(error)}`,
+    );
   });
 
   async function stop(): Promise<void> {
@@ -45,6 +56,16 @@ export async function listen(handle: RequestHandler, host: string, port: number)
   }
 
   return { url: `http://${isIPv6(host) ? `[${host}]` : host}:${portOf(server)}`, stop };
+}
+
+function timeoutsOf({ headerSeconds, bodySeconds, keepAliveSeconds }: ListenOptions): ServerOptions {
+  return {
+    headersTimeout: Math.ceil(headerSeconds * 1000),
+    // Node times a request as a whole.
+    requestTimeout: Math.ceil((headerSeconds + bodySeconds) * 1000),
+    keepAliveTimeout: Math.ceil(keepAliveSeconds * 1000),
+    connectionsCheckingInterval: 1000,
+  };
 }
 
 function closeAfter(res: ServerResponse): void {

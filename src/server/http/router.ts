@@ -2,10 +2,12 @@ import { randomUUID } from 'node:crypto';
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import cors from 'cors';
 import { BUDGET_HEADERS } from '../../cost-limit/index.ts';
+import { REPLAYED_HEADER } from '../../idempotency/saved-result.ts';
 import type { Logger } from '../../platform/log.ts';
-import { type Exchange, type Route, type Routes, sendError } from './exchange.ts';
+import { type Exchange, type LogLine, type Route, type Routes, sendError } from './exchange.ts';
 
 const WELL_FORMED_REQUEST_ID = /^[\w.:=-]{1,100}$/;
+const POLLED = /^\/(health\/|metrics$)/;
 const PREFLIGHT_CACHE_SECONDS = 7200;
 
 /** Settles when the route has done its work, and never rejects. */
@@ -14,23 +16,28 @@ export type RequestHandler = (req: IncomingMessage, res: ServerResponse) => Prom
 export interface RouterOptions {
   readonly corsOrigins: readonly string[];
   readonly log: Logger;
+  readonly onResponse: (route: string | undefined, status: number, ms: number) => void;
 }
 
 /** What every route shares: a request id, CORS, and one line in the log. */
-export function createRouter(routes: Routes, { corsOrigins, log }: RouterOptions): RequestHandler {
+export function createRouter(
+  routes: Routes,
+  { corsOrigins, log, onResponse }: RouterOptions,
+): RequestHandler {
   const routeByPath = new Map(Object.entries(routes));
   const allowOrigins = cors({
     origin: corsOrigins.includes('*') ? '*' : [...corsOrigins],
     methods: ['GET', 'POST'],
-    exposedHeaders: [...BUDGET_HEADERS, 'X-Request-Id'],
+    exposedHeaders: [...BUDGET_HEADERS, REPLAYED_HEADER, 'X-Request-Id'],
     maxAge: PREFLIGHT_CACHE_SECONDS,
   });
 
   return async (req, res) => {
     const startedAt = performance.now();
     const [, path = '/', queryString = ''] = /^([^?]+?)\/?(?:\?(.*))?$/.exec(req.url ?? '') ?? [];
-    const exchange: Exchange = { req, res, requestId: requestIdOf(req), queryString, logged: {} };
-    const { requestId, logged } = exchange;
+    const requestId = requestIdOf(req);
+    const logLine: LogLine = { level: POLLED.test(path) ? 'debug' : 'info', message: 'Request', fields: {} };
+    const exchange: Exchange = { req, res, requestId, queryString, logLine };
     const route = routeByPath.get(path);
     res.setHeader('X-Request-Id', requestId);
     res.setHeader('Cache-Control', 'private, no-store');
@@ -47,9 +54,10 @@ export function createRouter(routes: Routes, { corsOrigins, log }: RouterOptions
     }
 
     // A query string, or a path that is no route, may hold a secret.
-    const line = { requestId, method: req.method, route: route && path, status: res.statusCode, ...logged };
-    const ms = Math.round((performance.now() - startedAt) * 10) / 10;
-    log[path.startsWith('/health/') ? 'debug' : 'info']({ ...line, ms }, 'Request');
+    const line = { requestId, method: req.method, route: route && path, status: res.statusCode };
+    const ms = performance.now() - startedAt;
+    onResponse(line.route, line.status, ms);
+    log[logLine.level]({ ...line, ...logLine.fields, ms: Math.round(ms * 10) / 10 }, logLine.message);
   };
 }
 

@@ -1,11 +1,13 @@
-import { and, eq, sql } from 'drizzle-orm';
+import { and, eq, type SQL, sql } from 'drizzle-orm';
 import { z } from 'zod';
 import type { Database } from '../../platform/database/database.ts';
 import { onlyRow, violatedUniqueIndex } from '../../platform/database/sql.ts';
-import { badInput, fieldError } from '../graph/errors.ts';
-import { parseInput, text } from '../graph/input.ts';
+import { badInput, fieldError } from '../../platform/graphql/errors.ts';
+import { parseInput, text } from '../../platform/graphql/input.ts';
 import { nameText } from '../users/commands.ts';
 import { users } from '../users/tables.ts';
+import { isKnownAddress, rememberAddress } from './guessing/known-addresses.ts';
+import { checkGuess, type FailureStore } from './guessing/throttle.ts';
 import { hashPassword, NO_PASSWORD, verifyPassword } from './passwords.ts';
 import type { Session, Sessions } from './sessions.ts';
 
@@ -31,6 +33,9 @@ const FIELD_BY_UNIQUE_INDEX = new Map([
 export interface Accounts {
   readonly db: Database;
   readonly sessions: Sessions;
+  readonly failures: FailureStore;
+  /** Where the request comes from. */
+  readonly address: string;
 }
 
 export interface Login {
@@ -38,7 +43,7 @@ export interface Login {
   readonly token: string;
 }
 
-export async function signUp({ db, sessions }: Accounts, input: unknown): Promise<Login> {
+export async function signUp({ db, sessions, address }: Accounts, input: unknown): Promise<Login> {
   const { password, ...profile } = parseInput(signUpInput, input);
   const passwordHash = await hashPassword(password);
   try {
@@ -49,6 +54,7 @@ export async function signUp({ db, sessions }: Accounts, input: unknown): Promis
           .values({ ...profile, passwordHash })
           .returning({ id: users.id }),
       );
+      await rememberAddress(tx, id, address);
       return { memberId: id, token: await sessions.issue(tx, id) };
     });
   } catch (error) {
@@ -57,15 +63,17 @@ export async function signUp({ db, sessions }: Accounts, input: unknown): Promis
   }
 }
 
-export async function logIn({ db, sessions }: Accounts, input: unknown): Promise<Login> {
+export async function logIn(accounts: Accounts, input: unknown): Promise<Login> {
+  const { db, sessions, address } = accounts;
   const { email, password } = parseInput(logInInput, input);
-  const [account] = await db
-    .select({ id: users.id, passwordHash: users.passwordHash })
-    .from(users)
-    .where(eq(sql`lower(${users.email})`, email.toLowerCase()));
+  const [account] = await findAccounts(accounts, eq(sql`lower(${users.email})`, email.toLowerCase()));
   const wrong = () => fieldError('UNAUTHENTICATED', 'The email or the password is wrong.');
   // Hashes for an unknown email too, so that the time taken does not tell who has an account.
-  const isRight = await verifyPassword(password, account?.passwordHash ?? NO_PASSWORD);
+  const isRight = await isPassword(
+    accounts,
+    account ?? { email, passwordHash: NO_PASSWORD, isKnownAddress: false },
+    password,
+  );
   if (!account || !isRight) throw wrong();
 
   return db.transaction(async (tx) => {
@@ -76,24 +84,17 @@ export async function logIn({ db, sessions }: Accounts, input: unknown): Promise
       .where(hasPassword(account))
       .for('no key update');
     if (!unchanged) throw wrong();
+    await rememberAddress(tx, account.id, address);
     return { memberId: account.id, token: await sessions.issue(tx, account.id) };
   });
 }
 
-export async function changePassword(
-  { db, sessions }: Accounts,
-  session: Session,
-  input: unknown,
-): Promise<void> {
+export async function changePassword(accounts: Accounts, session: Session, input: unknown): Promise<void> {
+  const { db, sessions } = accounts;
   const passwords = parseInput(changePasswordInput, input);
-  const account = onlyRow(
-    await db
-      .select({ id: users.id, passwordHash: users.passwordHash })
-      .from(users)
-      .where(eq(users.id, session.memberId)),
-  );
+  const account = onlyRow(await findAccounts(accounts, eq(users.id, session.memberId)));
   const wrong = () => badInput('currentPassword', 'is wrong');
-  if (!(await verifyPassword(passwords.currentPassword, account.passwordHash))) throw wrong();
+  if (!(await isPassword(accounts, account, passwords.currentPassword))) throw wrong();
 
   const passwordHash = await hashPassword(passwords.newPassword);
   await db.transaction(async (tx) => {
@@ -105,6 +106,24 @@ export async function changePassword(
     if (!changed) throw wrong();
     await sessions.revokeOthers(tx, session);
   });
+}
+
+function findAccounts({ db, address }: Accounts, condition: SQL) {
+  const { id, email, passwordHash } = users;
+  return db
+    .select({ id, email, passwordHash, isKnownAddress: isKnownAddress(db, address) })
+    .from(users)
+    .where(condition);
+}
+
+function isPassword(
+  { failures, address }: Accounts,
+  { email, passwordHash, isKnownAddress }: { email: string; passwordHash: string; isKnownAddress: boolean },
+  password: string,
+): Promise<boolean> {
+  return checkGuess(failures, { email, address, isKnownAddress }, () =>
+    verifyPassword(password, passwordHash),
+  );
 }
 
 function hasPassword({ id, passwordHash }: { id: number; passwordHash: string }) {

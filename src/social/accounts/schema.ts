@@ -1,7 +1,14 @@
+import { getNamedType } from 'graphql';
+import type { QueryPlan } from '../../cost-limit/index.ts';
+import { fieldError } from '../../platform/graphql/errors.ts';
 import type { Builder } from '../graph/builder.ts';
 import { requireSession } from '../graph/context.ts';
 import { authorOf, findUser } from '../users/queries.ts';
 import { changePassword, type Login, logIn, signUp } from './commands.ts';
+
+export function returnsToken({ fields }: QueryPlan): boolean {
+  return fields.some(({ definition }) => getNamedType(definition.type).name === 'Login');
+}
 
 export function addAccounts(builder: Builder): void {
   const login = builder.objectRef<Login>('Login').implement({
@@ -53,7 +60,11 @@ export function addAccounts(builder: Builder): void {
       description: 'Creates a member and logs them in.',
       directives: { cost: { weight: 50 } },
       args: { input: t.arg({ type: signUpInput, required: true, description: 'The new member.' }) },
-      resolve: (_, { input }, { accounts }) => signUp(accounts, input),
+      resolve: (_, { input }, { accounts, session }) => {
+        // Each new member would bring a new allowance of sign-ups.
+        if (session) throw fieldError('FORBIDDEN', "Send signUp without a member's token.");
+        return signUp(accounts, input);
+      },
     }),
     logIn: t.field({
       type: login,

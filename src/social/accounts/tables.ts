@@ -1,4 +1,4 @@
-import { index, pgTable, text } from 'drizzle-orm/pg-core';
+import { index, pgTable, primaryKey, text } from 'drizzle-orm/pg-core';
 import { currentInstant, instant } from '../../platform/database/sql.ts';
 import { userReference } from '../users/tables.ts';
 
@@ -10,4 +10,15 @@ export const tokens = pgTable(
     lastUsedAt: instant('last_used_at').notNull().default(currentInstant),
   },
   (table) => [index('tokens_by_user').on(table.userId, table.lastUsedAt)],
+);
+
+/** Where each member has logged in from. */
+export const knownAddresses = pgTable(
+  'known_addresses',
+  {
+    userId: userReference('user_id'),
+    address: text('address').notNull(),
+    lastLoginAt: instant('last_login_at').notNull().default(currentInstant),
+  },
+  (table) => [primaryKey({ columns: [table.userId, table.address] })],
 );

@@ -1,8 +1,8 @@
 import { parse } from 'csv-parse/sync';
 import { z } from 'zod';
 import { InputError, messageOf } from '../../platform/errors.ts';
+import { text } from '../../platform/graphql/input.ts';
 import { coffeeIds } from '../graph/ids.ts';
-import { text } from '../graph/input.ts';
 import type { CatalogueEntry } from './commands.ts';
 
 const COLUMNS = ['id', 'name', 'origin', 'shopUrl'];

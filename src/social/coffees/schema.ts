@@ -1,6 +1,7 @@
+import { parseInput } from '../../platform/graphql/input.ts';
 import type { Builder } from '../graph/builder.ts';
 import { coffeeIds } from '../graph/ids.ts';
-import { parseInput, searchText } from '../graph/input.ts';
+import { searchText } from '../graph/input.ts';
 import { paged } from '../paging/schema.ts';
 import { coffeesMatching, findCoffee, postsAbout } from './queries.ts';
 

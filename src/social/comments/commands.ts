@@ -1,7 +1,9 @@
 import { eq, sql } from 'drizzle-orm';
 import { onlyRow } from '../../platform/database/sql.ts';
-import { fieldError, notFound } from '../graph/errors.ts';
-import { bodyText, parseInput } from '../graph/input.ts';
+import { fieldError } from '../../platform/graphql/errors.ts';
+import { parseInput } from '../../platform/graphql/input.ts';
+import { notFound } from '../graph/errors.ts';
+import { bodyText } from '../graph/input.ts';
 import { addToCount, lockPost, lockVisiblePost } from '../posts/commands.ts';
 import { seesComment } from '../visibility/rules.ts';
 import type { Member } from '../visibility/viewer.ts';

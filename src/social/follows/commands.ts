@@ -1,7 +1,8 @@
 import { and, eq, not, sql } from 'drizzle-orm';
 import type { Database } from '../../platform/database/database.ts';
 import { currentInstant } from '../../platform/database/sql.ts';
-import { fieldError, notFound } from '../graph/errors.ts';
+import { fieldError } from '../../platform/graphql/errors.ts';
+import { notFound } from '../graph/errors.ts';
 import { assertVisible, changeRelation } from '../users/relations.ts';
 import { users } from '../users/tables.ts';
 import type { Member } from '../visibility/viewer.ts';

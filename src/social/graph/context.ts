@@ -1,8 +1,8 @@
 import type { Admission } from '../../cost-limit/index.ts';
+import { fieldError } from '../../platform/graphql/errors.ts';
 import type { Accounts } from '../accounts/commands.ts';
 import type { Session } from '../accounts/sessions.ts';
 import type { Member, Viewer } from '../visibility/viewer.ts';
-import { fieldError } from './errors.ts';
 
 export interface SocialContext {
   readonly viewer: Viewer;

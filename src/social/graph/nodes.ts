@@ -1,11 +1,12 @@
+import { badInput } from '../../platform/graphql/errors.ts';
+import type { IdFormat } from '../../platform/graphql/ids.ts';
 import { findCoffee } from '../coffees/queries.ts';
 import { findComment } from '../comments/queries.ts';
 import { findPost } from '../posts/queries.ts';
 import { findUser } from '../users/queries.ts';
 import type { Viewer } from '../visibility/viewer.ts';
 import type { Builder } from './builder.ts';
-import { badInput } from './errors.ts';
-import { coffeeIds, commentIds, type IdFormat, postIds, userIds } from './ids.ts';
+import { coffeeIds, commentIds, postIds, userIds } from './ids.ts';
 
 const NODE_FINDERS = [
   nodeFinder('User', userIds, findUser),

@@ -1,5 +1,6 @@
+import { parseInput } from '../../platform/graphql/input.ts';
 import type { Builder } from '../graph/builder.ts';
-import { parseInput, searchText } from '../graph/input.ts';
+import { searchText } from '../graph/input.ts';
 import { paged } from '../paging/schema.ts';
 import { hashtagName, hashtagsIn } from './names.ts';
 import { findHashtag, postsTagged } from './queries.ts';

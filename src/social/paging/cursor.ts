@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import { fieldError } from '../graph/errors.ts';
+import { fieldError } from '../../platform/graphql/errors.ts';
+import { text } from '../../platform/graphql/input.ts';
 import { coffeeIds } from '../graph/ids.ts';
-import { text } from '../graph/input.ts';
 
 /** The database's clock stamps rows, and this process's checks cursors. */
 const CLOCK_SKEW_MS = 60_000;

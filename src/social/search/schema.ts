@@ -1,6 +1,7 @@
 import { sql } from 'drizzle-orm';
+import { parseInput } from '../../platform/graphql/input.ts';
 import type { Builder } from '../graph/builder.ts';
-import { parseInput, searchText } from '../graph/input.ts';
+import { searchText } from '../graph/input.ts';
 import { paged } from '../paging/schema.ts';
 import { postsWhere } from '../posts/queries.ts';
 import { posts } from '../posts/tables.ts';

@@ -1,6 +1,6 @@
 import { gt, sql } from 'drizzle-orm';
+import { fieldError } from '../../platform/graphql/errors.ts';
 import { follows } from '../follows/tables.ts';
-import { fieldError } from '../graph/errors.ts';
 import { type PageArguments, sliceOf } from '../paging/pages.ts';
 import { postList, postsWhere } from '../posts/queries.ts';
 import { posts } from '../posts/tables.ts';

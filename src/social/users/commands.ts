@@ -1,7 +1,7 @@
 import { eq } from 'drizzle-orm';
 import { z } from 'zod';
+import { parseInput, text } from '../../platform/graphql/input.ts';
 import { acceptRequests } from '../follows/commands.ts';
-import { parseInput, text } from '../graph/input.ts';
 import type { Member } from '../visibility/viewer.ts';
 import { users } from './tables.ts';
 

@@ -1,6 +1,7 @@
 import { eq, inArray, sql } from 'drizzle-orm';
 import type { Database } from '../../platform/database/database.ts';
-import { badInput, notFound } from '../graph/errors.ts';
+import { badInput } from '../../platform/graphql/errors.ts';
+import { notFound } from '../graph/errors.ts';
 import { hasBlocked, seesCard } from '../visibility/rules.ts';
 import type { Member } from '../visibility/viewer.ts';
 import { users } from './tables.ts';

@@ -1,7 +1,8 @@
+import { parseInput } from '../../platform/graphql/input.ts';
 import type { Builder } from '../graph/builder.ts';
 import { requireMember } from '../graph/context.ts';
 import { userIds } from '../graph/ids.ts';
-import { parseInput, searchText } from '../graph/input.ts';
+import { searchText } from '../graph/input.ts';
 import { updateProfile } from './commands.ts';
 import { findUser, findUserByAlias } from './queries.ts';
 

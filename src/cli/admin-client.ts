@@ -1,0 +1,90 @@
+import { isIPv6 } from 'node:net';
+import type { Command } from 'commander';
+import { z } from 'zod';
+import { parseEnvironment } from '../platform/config/environment.ts';
+import { InputError, messageOf, rootCause } from '../platform/errors.ts';
+import { readLocalAdmin } from '../platform/local-admin.ts';
+
+const TIMEOUT_MS = 30_000;
+
+const graphqlResponse = z.object({
+  data: z.unknown().optional(),
+  errors: z.array(z.object({ message: z.string() })).optional(),
+});
+
+export interface AdminFlags {
+  readonly url?: string;
+  readonly json?: boolean;
+}
+
+/** Sends one operation, and returns its one root field. */
+export type AdminClient = <Result>(
+  shape: z.ZodType<Result>,
+  query: string,
+  variables?: object,
+) => Promise<Result>;
+
+export function withAdminFlags(command: Command): Command {
+  return command
+    .option('--url <url>', "the gateway's address; by default, the one on this machine")
+    .option('--json', 'print JSON, for scripts')
+    .addHelpText('after', "\nThe token is ADMIN_TOKEN, or else the embedded gateway's own, from DATA_DIR.");
+}
+
+export async function adminClient(flags: AdminFlags): Promise<AdminClient> {
+  const { endpoint, token } = await locate(flags);
+  return async (shape, query, variables) => {
+    const response = await fetch(endpoint, {
+      method: 'POST',
+      headers: { 'content-type': 'application/json', authorization: `Bearer ${token}` },
+      body: JSON.stringify({ query, variables }),
+      signal: AbortSignal.timeout(TIMEOUT_MS),
+    }).catch((error: unknown) => {
+      throw new InputError(
+        `No gateway answers at ${endpoint.origin}. Start one, or give --url. ${messageOf(rootCause(error))}`,
+      );
+    });
+    const body = graphqlResponse.safeParse(await response.json().catch(() => undefined)).data;
+    if (body?.errors) throw new InputError(body.errors.map(({ message }) => message).join('\n'));
+    if (!body?.data)
+      throw new InputError(`${endpoint} answered ${response.status}, and is not an admin API.`);
+    return shape.parse(Object.values(body.data)[0]);
+  };
+}
+
+async function locate(flags: AdminFlags): Promise<{ endpoint: URL; token: string }> {
+  const { host, port, adminPort, adminToken, databaseUrl, dataDir } = parseEnvironment(process.env);
+  const local = databaseUrl ? undefined : await readLocalAdmin(dataDir);
+  const url = flags.url ?? local?.url ?? `http://${isIPv6(host) ? `[${host}]` : host}:${adminPort ?? port}`;
+  const endpoint = URL.parse(url.replace(/(\/admin)?(\/graphql)?\/*$/, '/admin/graphql'));
+  if (!endpoint?.protocol.startsWith('http') || endpoint.username) {
+    throw new InputError('--url must be an address such as http://127.0.0.1:4000.');
+  }
+  // The local gateway's token goes to no other.
+  const isLocal = endpoint.origin.replace('//localhost:', '//127.0.0.1:') === local?.url;
+  const token = adminToken ?? (isLocal ? local?.token : undefined);
+  if (token) return { endpoint, token };
+  throw new InputError(
+    `Set ADMIN_TOKEN, or DATA_DIR to the folder of an embedded gateway at ${endpoint.origin}.`,
+  );
+}
+
+/** Every item of a list that is paged by `first` and `after`. */
+export async function* pagesOf<Item>(
+  fetchPage: (page: { first: number; after: string | undefined }) => Promise<Item[]>,
+  cursorOf: (item: Item) => string,
+): AsyncGenerator<Item[]> {
+  const first = 1000;
+  let last: Item | undefined;
+  do {
+    const page = await fetchPage({ first, after: last && cursorOf(last) });
+    yield page;
+    last = page[first - 1];
+  } while (last);
+}
+
+export async function allOf<Item>(pages: AsyncIterable<Item[]>): Promise<Item[]> {
+  const items: Item[] = [];
+  for await (const page of pages) items.push(...page);
+  return items;
+}

@@ -1,0 +1,155 @@
+import { type Command, InvalidArgumentError } from 'commander';
+import { z } from 'zod';
+import { planTerms } from '../platform/config/plans.ts';
+import { InputError } from '../platform/errors.ts';
+import { type AdminFlags, adminClient, allOf, pagesOf, withAdminFlags } from './admin-client.ts';
+import { print, table } from './table.ts';
+
+const plan = z.object({ name: z.string(), ...planTerms.shape });
+const partner = z.object({
+  id: z.string(),
+  name: z.string(),
+  suspended: z.boolean(),
+  plan,
+  overridden: z.array(z.string()),
+});
+
+const PLAN = `{ ${Object.keys(plan.shape).join(' ')} }`;
+const PARTNER = `{ id name suspended overridden plan ${PLAN} }`;
+
+interface ChangeFlags extends AdminFlags, Partial<Record<keyof typeof planTerms.shape, unknown>> {
+  readonly name?: string;
+  readonly plan?: string;
+  readonly clearOverrides?: boolean;
+}
+
+export function addPartnersCommand(program: Command): void {
+  const partners = program.command('partners').description("Manage a running gateway's partners.");
+  const command = (usage: string, description: string, isDefault = false) =>
+    withAdminFlags(partners.command(usage, { isDefault }).description(description));
+
+  command('list', 'List the partners.', true).action(list);
+  command('show <id>', 'Show one partner.').action(show);
+  command('plans', 'List the plans.').action(plans);
+  withOverrideFlags(
+    command('create <name>', 'Add a partner.').option('--plan <name>', 'its plan', 'free'),
+  ).action(create);
+  withOverrideFlags(
+    command('update <id>', 'Change a partner.')
+      .option('--name <name>', 'its name')
+      .option('--plan <name>', 'its plan')
+      .option('--clear-overrides', "go back to the plan's own terms"),
+  ).action((id: string, flags: ChangeFlags) => update(id, changesIn(flags), flags));
+  command('suspend <id>', "Refuse all of a partner's requests.").action((id: string, flags: AdminFlags) =>
+    update(id, { suspended: true }, flags),
+  );
+  command('resume <id>', 'End a suspension.').action((id: string, flags: AdminFlags) =>
+    update(id, { suspended: false }, flags),
+  );
+}
+
+function withOverrideFlags(command: Command): Command {
+  return command
+    .option('--capacity <points>', "in place of the plan's", number)
+    .option('--refill-per-second <points>', "in place of the plan's", number)
+    .option('--max-query-cost <points>', "in place of the plan's", number)
+    .option('--daily-quota <points>', 'in place of the plan\'s, or "none"', (text) =>
+      text === 'none' ? text : number(text),
+    )
+    .option('--max-in-flight <requests>', "in place of the plan's", number)
+    .option('--persisted-only', 'run trusted documents only')
+    .option('--no-persisted-only', 'run any document');
+}
+
+/** Thousands may be set apart, as the tables show them. */
+function number(text: string): number {
+  if (!/^(\d+|\d{1,3}([,_]\d{3})+)(\.\d+)?$/.test(text)) throw new InvalidArgumentError('Expected a number.');
+  return Number(text.replace(/[,_]/g, ''));
+}
+
+function overridesIn(flags: ChangeFlags): object | undefined {
+  const given = Object.entries(flags).filter(([flag]) => flag in planTerms.shape);
+  return given.length > 0
+    ? Object.fromEntries(given.map(([term, value]) => [term, value === 'none' ? null : value]))
+    : undefined;
+}
+
+function changesIn(flags: ChangeFlags): object {
+  const overrides = overridesIn(flags);
+  if (flags.clearOverrides && overrides)
+    throw new InputError('Clear the overrides first, then set the new ones.');
+  const changes = { name: flags.name, plan: flags.plan, overrides: flags.clearOverrides ? null : overrides };
+  if (Object.values(changes).every((value) => value === undefined))
+    throw new InputError('Say what to change. Add --help for the flags.');
+  return changes;
+}
+
+async function list(flags: AdminFlags): Promise<void> {
+  const ask = await adminClient(flags);
+  const query = `query ($first: Int, $after: ID) { partners(first: $first, after: $after) ${PARTNER} }`;
+  const found = await allOf(
+    pagesOf(
+      (page) => ask(z.array(partner), query, page),
+      ({ id }) => id,
+    ),
+  );
+  print(flags, found, partnerTable(found));
+}
+
+async function show(id: string, flags: AdminFlags): Promise<void> {
+  const ask = await adminClient(flags);
+  const found = await ask(partner.nullable(), `query ($id: ID!) { partner(id: $id) ${PARTNER} }`, { id });
+  if (!found) throw new InputError('There is no such partner.');
+  print(flags, found, partnerTable([found]));
+}
+
+async function plans(flags: AdminFlags): Promise<void> {
+  const ask = await adminClient(flags);
+  const found = await ask(z.array(plan), `{ plans ${PLAN} }`);
+  print(
+    flags,
+    found,
+    table(
+      found.map((it) => ({ plan: it.name, ...termColumns(it) })),
+      'No plans.',
+    ),
+  );
+}
+
+async function create(name: string, flags: ChangeFlags): Promise<void> {
+  const ask = await adminClient(flags);
+  const mutation = `mutation ($input: CreatePartnerInput!) { createPartner(input: $input) ${PARTNER} }`;
+  const created = await ask(partner, mutation, {
+    input: { name, plan: flags.plan, overrides: overridesIn(flags) },
+  });
+  print(flags, created, `${partnerTable([created])}\n\nGive it a key: cafesocial keys create ${created.id}`);
+}
+
+async function update(id: string, input: object, flags: AdminFlags): Promise<void> {
+  const ask = await adminClient(flags);
+  const mutation = `mutation ($id: ID!, $input: UpdatePartnerInput!) { updatePartner(id: $id, input: $input) ${PARTNER} }`;
+  const updated = await ask(partner, mutation, { id, input });
+  print(flags, updated, partnerTable([updated]));
+}
+
+function partnerTable(partners: z.output<typeof partner>[]): string {
+  const rows = partners.map(({ id, name, suspended, plan, overridden }) => ({
+    id,
+    name,
+    status: suspended ? 'suspended' : 'active',
+    plan: overridden.length > 0 ? `${plan.name} + overrides` : plan.name,
+    ...termColumns(plan),
+  }));
+  return table(rows, 'No partners yet. Add one: cafesocial partners create NAME');
+}
+
+function termColumns(terms: z.output<typeof plan>) {
+  return {
+    capacity: terms.capacity,
+    'refill/s': terms.refillPerSecond,
+    'max cost': terms.maxQueryCost,
+    'daily quota': terms.dailyQuota,
+    'in flight': terms.maxInFlight,
+    documents: terms.persistedOnly ? 'trusted' : 'any',
+  };
+}

@@ -1,0 +1,39 @@
+import { createLogger } from '../platform/log.ts';
+import type { Api } from '../server/api.ts';
+import { type Gateway, type GatewayOptions, startGateway } from '../server/gateway.ts';
+import { openStores } from '../server/stores.ts';
+import type { Settings } from './settings.ts';
+import { runUntilSignalled } from './signals.ts';
+
+export interface Opened<User> {
+  readonly api: Api<User>;
+  /** What to tell a person once the gateway listens. */
+  readonly welcome: (gateway: Gateway) => Promise<string | undefined>;
+}
+
+/** Opens the stores, serves until a signal says to stop, and closes them. */
+export async function runGateway<User>(
+  { environment, policy, migrate }: Settings & { readonly migrate: boolean },
+  open: (options: GatewayOptions) => Promise<Opened<User>>,
+): Promise<void> {
+  const log = createLogger(environment.logLevel);
+  if (!environment.databaseUrl) {
+    log.info(
+      { dataDir: environment.dataDir },
+      'Opening the embedded database. A first start takes a little while',
+    );
+  }
+  const stores = await openStores(environment, policy, log);
+  try {
+    if (migrate) await stores.migrate();
+    const options = { environment, policy, stores, log };
+    const { api, welcome } = await open(options);
+    const gateway = await startGateway(api, options);
+    const stopped = runUntilSignalled(gateway, log);
+    const message = await welcome(gateway);
+    if (message) console.log(message);
+    await stopped;
+  } finally {
+    await stores.close();
+  }
+}

@@ -1,0 +1,138 @@
+import { type Command, Option } from 'commander';
+import { z } from 'zod';
+import { InputError } from '../platform/errors.ts';
+import { type AdminClient, type AdminFlags, adminClient, pagesOf, withAdminFlags } from './admin-client.ts';
+import { parseMoment } from './moment.ts';
+import { print, table, toMinute } from './table.ts';
+
+const totals = z.object({
+  requests: z.number(),
+  points: z.number(),
+  throttled: z.number(),
+  wouldRefuse: z.number(),
+});
+const TOTALS = Object.keys(totals.shape).join(' ');
+const optional = z.string().nullable();
+
+const clientUsage = totals.extend({
+  byOperation: z.array(z.object({ operationName: optional, ...totals.shape })),
+  overTime: z.array(z.object({ start: z.string(), ...totals.shape })),
+  refusals: z.array(z.object({ outcome: z.string(), reason: z.string(), requests: z.number() })),
+});
+const topClient = z.object({
+  clientId: z.string(),
+  partner: z.object({ name: z.string() }).nullable(),
+  ...totals.shape,
+});
+const entries = z.object({
+  entries: z.array(z.looseObject({ cursor: z.string(), outcome: z.string().toLowerCase() })),
+});
+
+interface UsageFlags extends AdminFlags {
+  readonly from?: Date;
+  readonly to?: Date;
+  readonly by: string;
+  readonly csv?: boolean;
+}
+
+interface Span {
+  readonly from: string;
+  readonly to: string;
+}
+
+export function addUsageCommand(program: Command): void {
+  const moment = (text: string) => parseMoment(text);
+  withAdminFlags(
+    program
+      .command('usage')
+      .description('Show what a client used and why it was refused, or else the top clients.')
+      .argument('[client]', 'a partner\'s id, a member\'s id, or "anonymous"')
+      .option(
+        '--from <time>',
+        'such as 14:00, 2026-12-25 or 7d, in UTC; by default, a day before --to',
+        moment,
+      )
+      .option('--to <time>', 'by default, now', moment)
+      .addOption(
+        new Option('--by <total>', 'what ranks the top clients')
+          .choices(['points', 'requests', 'throttled', 'would-refuse'])
+          .default('points'),
+      )
+      .addOption(new Option('--csv', "print the client's ledger, minute by minute").conflicts('json')),
+  ).action(usage);
+}
+
+async function usage(clientId: string | undefined, flags: UsageFlags): Promise<void> {
+  if (flags.csv && !clientId) throw new InputError('--csv needs a client.');
+  const { to = new Date(), from = parseMoment('1d', to) } = flags;
+  const span = { from: from.toISOString(), to: to.toISOString() };
+  const ask = await adminClient(flags);
+  if (!clientId) return showTopClients(ask, span, flags);
+  return flags.csv ? exportLedger(ask, clientId, span) : showClient(ask, clientId, span, flags);
+}
+
+async function showTopClients(ask: AdminClient, span: Span, flags: UsageFlags): Promise<void> {
+  const query = `query ($from: DateTime!, $to: DateTime!, $by: UsageMeasure) {
+    topClients(from: $from, to: $to, by: $by) { clientId partner { name } ${TOTALS} } }`;
+  const clients = await ask(z.array(topClient), query, {
+    ...span,
+    by: flags.by.replace('-', '_').toUpperCase(),
+  });
+  const rows = clients.map((it) => ({ client: it.clientId, name: it.partner?.name, ...totalColumns(it) }));
+  print(flags, clients, `Top clients, ${described(span)}\n\n${table(rows, 'No requests.')}`);
+}
+
+async function showClient(ask: AdminClient, clientId: string, span: Span, flags: UsageFlags): Promise<void> {
+  const query = usageQuery(
+    `${TOTALS} byOperation { operationName ${TOTALS} } overTime(period: $period) { start ${TOTALS} } refusals { outcome reason requests }`,
+    '$period: PeriodLength',
+  );
+  const used = await ask(clientUsage, query, { clientId, ...span, period: periodFor(span) });
+  const tables = [
+    [totalColumns(used)],
+    used.refusals.map(({ outcome, reason, requests }) => ({
+      'not served': outcome.toLowerCase(),
+      reason,
+      requests,
+    })),
+    used.byOperation.map((it) => ({ operation: it.operationName ?? '(unnamed)', ...totalColumns(it) })),
+    used.overTime.map((it) => ({ from: toMinute(it.start), ...totalColumns(it) })),
+  ];
+  const parts = [`${clientId}, ${described(span)}`, ...tables.map((rows) => table(rows, ''))];
+  print(flags, { clientId, ...span, ...used }, parts.filter(Boolean).join('\n\n'));
+}
+
+async function exportLedger(ask: AdminClient, clientId: string, span: Span): Promise<void> {
+  const { USAGE_CSV_HEADER, usageCsvLines } = await import('../partners/ledger/csv.ts');
+  const query = usageQuery(
+    'entries(first: $first, after: $after) { cursor minute operationName outcome reason requests points }',
+    '$first: Int, $after: String',
+  );
+  const fetchPage = async (page: object) =>
+    (await ask(entries, query, { clientId, ...span, ...page })).entries;
+  let header = USAGE_CSV_HEADER;
+  for await (const page of pagesOf(fetchPage, ({ cursor }) => cursor)) {
+    process.stdout.write(header + usageCsvLines(page.map((entry) => ({ clientId, ...entry }))));
+    header = '';
+  }
+}
+
+function usageQuery(selection: string, variables: string): string {
+  return `query ($clientId: ID!, $from: DateTime!, $to: DateTime!, ${variables}) {
+    usage(clientId: $clientId, from: $from, to: $to) { ${selection} } }`;
+}
+
+/** Coarse enough to fit a screen or two. */
+function periodFor({ from, to }: Span): string {
+  const hours = (Date.parse(to) - Date.parse(from)) / 3_600_000;
+  if (hours <= 2) return 'MINUTE';
+  return hours <= 72 ? 'HOUR' : 'DAY';
+}
+
+function totalColumns({ requests, points, throttled, wouldRefuse }: z.output<typeof totals>) {
+  return { requests, points, throttled, 'would refuse': wouldRefuse };
+}
+
+function described({ from, to }: Span): string {
+  return `${toMinute(from)} to ${toMinute(to)} UTC`;
+}

@@ -1,0 +1,14 @@
+import type { GraphQLSchema } from 'graphql';
+import { createAdminBuilder } from './builder.ts';
+import { addChanges } from './changes.ts';
+import { addPartners } from './partners.ts';
+import { addUsage } from './usage.ts';
+
+export function createAdminSchema(): GraphQLSchema {
+  const builder = createAdminBuilder();
+  builder.queryType({ description: 'Partners, plans and usage.' });
+  builder.mutationType({ description: 'Changes to partners and their keys. Each is logged.' });
+  addChanges(builder, addPartners(builder));
+  addUsage(builder);
+  return builder.toSchema();
+}

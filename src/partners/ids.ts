@@ -1,0 +1,4 @@
+import { serialIds } from '../platform/graphql/ids.ts';
+
+export const partnerIds = serialIds('partner', 'prt_');
+export const keyIds = serialIds('key', 'key_');

@@ -1,0 +1,35 @@
+import { bigint, index, integer, pgTable, primaryKey, text, uuid } from 'drizzle-orm/pg-core';
+import { instant } from '../../platform/database/sql.ts';
+
+export const OUTCOMES = ['served', 'throttled', 'refused', 'observed'] as const;
+
+/** An empty text stands for no operation name, or no reason: a primary key cannot hold null. */
+export const usage = pgTable(
+  'usage',
+  {
+    clientId: text('client_id').notNull(),
+    minute: instant('minute').notNull(),
+    operationName: text('operation_name').notNull(),
+    outcome: text('outcome', { enum: OUTCOMES }).notNull(),
+    reason: text('reason').notNull(),
+    requests: bigint('requests', { mode: 'number' }).notNull(),
+    points: bigint('points', { mode: 'number' }).notNull(),
+  },
+  (table) => [
+    primaryKey({
+      name: 'usage_pkey',
+      columns: [table.clientId, table.minute, table.operationName, table.outcome, table.reason],
+    }),
+    index('usage_by_minute').on(table.minute),
+  ],
+);
+
+/** The last batch that each process wrote, so that a batch which is sent again counts once. */
+export const usageWriters = pgTable('usage_writers', {
+  id: uuid('id').primaryKey(),
+  lastBatch: integer('last_batch').notNull(),
+  wroteAt: instant('wrote_at').notNull(),
+});
+
+export type UsageRow = typeof usage.$inferSelect;
+export type Outcome = UsageRow['outcome'];

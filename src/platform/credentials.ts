@@ -1,0 +1,55 @@
+import { LRUCache } from 'lru-cache';
+import { generateSecret, sha256 } from './secrets.ts';
+
+/** How long another instance may go on accepting a revoked credential, or applying an old plan. */
+const FRESH_MS = 3000;
+const FAMILIAR_MS = 24 * 60 * 60 * 1000;
+const MAX_CACHED = 50_000;
+
+/** One kind of secret, known by its prefix and stored by its hash, and whose each one is. */
+export class Credentials<Holder extends object> {
+  readonly #prefix: string;
+  readonly #holders: LRUCache<string, Holder>;
+  readonly #familiar = new LRUCache<string, true>({ max: MAX_CACHED, ttl: FAMILIAR_MS });
+
+  constructor(prefix: string, lookUp: (hash: string) => Promise<Holder | undefined>) {
+    this.#prefix = prefix;
+    this.#holders = new LRUCache<string, Holder>({
+      max: MAX_CACHED,
+      ttl: FRESH_MS,
+      // Forgetting a credential while it is being looked up must not fail that lookup's request.
+      ignoreFetchAbort: true,
+      fetchMethod: async (hash) => {
+        const holder = await lookUp(hash);
+        this.#familiar.set(hash, holder && true);
+        return holder;
+      },
+    });
+  }
+
+  generate(): { secret: string; hash: string } {
+    const secret = generateSecret(this.#prefix);
+    const hash = sha256(secret);
+    this.#familiar.set(hash, true);
+    return { secret, hash };
+  }
+
+  isOfThisKind(secret: string): boolean {
+    return secret.startsWith(this.#prefix);
+  }
+
+  /** Undefined for a secret that is unknown, expired or revoked. */
+  async verify(secret: string): Promise<Holder | undefined> {
+    return this.isOfThisKind(secret) ? this.#holders.fetch(sha256(secret)) : undefined;
+  }
+
+  /** Whether this process has lately issued the secret, or found it good. */
+  isFamiliar(secret: string): boolean {
+    return this.#familiar.has(sha256(secret));
+  }
+
+  /** Makes the next use look it up again. */
+  forget(hash: string): void {
+    this.#holders.delete(hash);
+  }
+}

@@ -1,0 +1,19 @@
+import { GraphQLError } from 'graphql';
+
+type FieldErrorCode =
+  | 'BAD_USER_INPUT'
+  | 'CONFLICT'
+  | 'CURSOR_EXPIRED'
+  | 'FORBIDDEN'
+  | 'INVALID_CURSOR'
+  | 'NOT_FOUND'
+  | 'UNAUTHENTICATED';
+
+/** `field` is the argument or input field at fault. */
+export function fieldError(code: FieldErrorCode, message: string, field?: string): GraphQLError {
+  return new GraphQLError(message, { extensions: field ? { code, field } : { code } });
+}
+
+export function badInput(field: string, problem: string): GraphQLError {
+  return fieldError('BAD_USER_INPUT', `"${field}" ${problem}.`, field);
+}

@@ -1,0 +1,31 @@
+import { existsSync } from 'node:fs';
+import { writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { generateSecret } from './secrets.ts';
+import { readTextFile } from './text-file.ts';
+
+// An embedded gateway leaves these in DATA_DIR, where the commands find them.
+const TOKEN_FILE = 'admin-token';
+const URL_FILE = 'admin-url';
+
+/** The same at every start. */
+export async function generatedAdminToken(dataDir: string): Promise<string> {
+  const saved = await readLine(dataDir, TOKEN_FILE);
+  if (saved) return saved;
+  const token = generateSecret('csa_');
+  await writeFile(join(dataDir, TOKEN_FILE), `${token}\n`, { mode: 0o600 });
+  return token;
+}
+
+export function saveAdminUrl(dataDir: string, url: string): Promise<void> {
+  return writeFile(join(dataDir, URL_FILE), `${url}\n`);
+}
+
+export async function readLocalAdmin(dataDir: string) {
+  return { url: await readLine(dataDir, URL_FILE), token: await readLine(dataDir, TOKEN_FILE) };
+}
+
+async function readLine(dataDir: string, name: string): Promise<string | undefined> {
+  const path = join(dataDir, name);
+  return existsSync(path) ? (await readTextFile(path)).trim() || undefined : undefined;
+}
