@@ -3,14 +3,18 @@ import { printSchemaWithDirectives } from '@graphql-tools/utils';
 import { generateDrizzleJson, generateMigration } from 'drizzle-kit/api';
 import { buildSchema, isIntrospectionType, isSpecifiedScalarType, validateSchema } from 'graphql';
 import { expect, test } from 'vitest';
+import { createAdminSchema } from '../src/partners/admin/schema.ts';
 import { createSocialSchema } from '../src/social/schema.ts';
 
-const schema = createSocialSchema();
+const SCHEMAS = Object.entries({
+  'schema.graphql': createSocialSchema(),
+  'docs/admin.graphql': createAdminSchema(),
+});
 
-test('schema.graphql is current (npm run generate:schema)', async () => {
+test.for(SCHEMAS)('%s is current (npm run generate:schema)', async ([path, schema]) => {
   const printed = `${printSchemaWithDirectives(schema)}\n`;
   expect(validateSchema(buildSchema(printed))).toEqual([]);
-  await expect(printed).toMatchFileSnapshot('../schema.graphql');
+  await expect(printed).toMatchFileSnapshot(`../${path}`);
 });
 
 test('the migrations are current (npm run generate:migration)', async () => {
@@ -26,7 +30,7 @@ test('the migrations are current (npm run generate:migration)', async () => {
   expect(await generateMigration(migrated, generateDrizzleJson(tables))).toEqual([]);
 });
 
-test('everything in the schema has a description', () => {
+test.for(SCHEMAS)('everything in %s has a description', ([, schema]) => {
   const types = Object.values(schema.getTypeMap()).filter(
     (type) => !isIntrospectionType(type) && !isSpecifiedScalarType(type),
   );

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { idsOf, publish } from '../support/actions.ts';
 import { openPage } from '../support/browser.ts';
-import { bearer, times } from '../support/client.ts';
+import { bearer, clientOf, times } from '../support/client.ts';
 import { cafesocial, run, serve } from '../support/command.ts';
 import { temporaryFolder } from '../support/processes.ts';
 import { programs } from '../support/programs.ts';
@@ -16,7 +16,11 @@ describe('on embedded stores', () => {
   beforeAll(async () => {
     const first = cafesocial(['serve'], { ...env, PORT: '0' });
     const [curl] = await first.printed(/curl .*\n.*\n.*\n/);
+    const [key] = await first.printed(/csk_[\w-]{43}/);
+    const [, url] = await first.printed(/GraphiQL at (\S+)/);
     firstOutput = {
+      asPartner: await clientOf(url, { 'x-api-key': key }).query('{ __typename }'),
+      usage: await run(['usage'], env),
       curl: execSync(curl, { encoding: 'utf8', stdio: 'pipe' }),
       code: await first.end('SIGINT'),
     };
@@ -32,6 +36,12 @@ describe('on embedded stores', () => {
     expect(JSON.parse(firstOutput.curl).data.timeline.nodes).toHaveLength(3);
     expect(firstOutput.code).toBe(0);
     expect(statSync(join(env.DATA_DIR, 'demo.json')).mode & 0o777).toBe(0o600);
+  });
+
+  test("it prints a partner's key, and the commands find the gateway with no flags", () => {
+    expect(firstOutput.asPartner.cost.daily.limit).toBe(2_000_000);
+    expect(firstOutput.usage.output).toMatch(/^prt_1 +Demo Roasters \(demo data\) +1 +1 /m);
+    expect(statSync(join(env.DATA_DIR, 'admin-token')).mode & 0o777).toBe(0o600);
   });
 
   test('a second process on the folder is refused', async () => {

@@ -1,8 +1,9 @@
-import postgres from 'postgres';
-import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest';
-import { newDatabase } from '../support/app.ts';
+import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest';
+import { appForTest, newDatabase, ROOMY_POLICY } from '../support/app.ts';
 import { clientOf, times } from '../support/client.ts';
 import { fileWith, run, serve } from '../support/command.ts';
+import { startLoad, statusesOf } from '../support/load.ts';
+import { lockTable } from '../support/locks.ts';
 import { programs } from '../support/programs.ts';
 import { startRedis } from '../support/redis.ts';
 
@@ -47,25 +48,64 @@ describe.skipIf(!programs.redis || !programs.postgres)('on PostgreSQL and Redis'
     expect(admitted).toBeLessThanOrEqual(plan.capacity + refill);
   });
 
+  test('three instances overspend no bucket or quota, and their ledger has every point', async () => {
+    const env = await production({ overload: { maxEventLoopLagMs: 60_000 } });
+    const gateways = await Promise.all(times(3, () => serve(env)));
+    const limits = { maxQueryCost: 100, maxInFlight: 1000 };
+    const partners = [
+      await gateways[0].partner({ ...limits, capacity: 500, refillPerSecond: 0.001 }),
+      await gateways[0].partner({ ...limits, dailyQuota: 500 }),
+    ];
+    // It reserves 9, and 7 come back.
+    const query = '{ viewer { id } publicPosts(first: 7) { nodes { id } } }';
+    const sent = await Promise.all(
+      partners.map(({ headers }) =>
+        Promise.all(times(450, (n) => gateways[n % 3].anonymous.query(query, {}, headers))),
+      ),
+    );
+    expect(await Promise.all(gateways.map((gateway) => gateway.end('SIGTERM')))).toEqual([0, 0, 0]);
+
+    const reader = await appForTest({ env });
+    for (const [index, refusal] of ['RATE_LIMITED', 'QUOTA_EXCEEDED'].entries()) {
+      const responses = sent[index];
+      const points = responses.reduce((sum, { cost }) => sum + cost.charged, 0);
+      const throttled = responses.filter(({ code }) => code === refusal).length;
+      expect(statusesOf(responses)).toEqual([200, 429]);
+      expect(points).toBeLessThanOrEqual(500);
+      expect(await reader.usageOf(partners[index].id)).toEqual({
+        requests: 450,
+        points,
+        throttled,
+        wouldRefuse: 0,
+      });
+    }
+  });
+
+  test('SIGTERM under load drops no accepted request', async () => {
+    const env = await production(ROOMY_POLICY);
+    const gateway = await serve(env);
+    const send = () => gateway.anonymous.query('{ publicPosts { nodes { id } } }');
+    const load = startLoad(() => send().catch(({ cause }) => ({ status: cause.code })), 16);
+    await vi.waitFor(() => expect(load.responses.length).toBeGreaterThan(200), 20_000);
+    expect(await gateway.end('SIGTERM')).toBe(0);
+
+    const responses = await load.stop();
+    expect(statusesOf(responses)).toEqual([200, 'ECONNREFUSED']);
+    expect(await (await appForTest({ env })).usageOf('anonymous', 'requests')).toEqual({
+      requests: responses.filter(({ status }) => status === 200).length,
+    });
+  });
+
   test('SIGTERM lets a request under way finish', async () => {
     const env = await production();
     const gateway = await serve(env);
-    const session = postgres(env.DATABASE_URL, { max: 1 });
-    onTestFinished(() => session.end());
-    await session`begin`;
-    await session`lock table users`;
+    const lock = await lockTable(env.DATABASE_URL, 'users');
     const underWay = gateway.anonymous.query('{ user(id: "usr_1") { id } }');
-    await vi.waitFor(
-      async () =>
-        expect(
-          await session`select from pg_locks where not granted and relation = 'users'::regclass`,
-        ).toHaveLength(1),
-      5000,
-    );
+    await lock.isWaitedFor();
 
     gateway.signal('SIGTERM');
     await gateway.printed(/Stopping/);
-    await session`commit`;
+    await lock.release();
     expect((await underWay).data).toEqual({ user: null });
     expect(await gateway.closed).toBe(0);
   });

@@ -1,0 +1,56 @@
+# Prometheus alert rules for the gateway. The thresholds are a start: tune them to your traffic.
+groups:
+  - name: cafesocial
+    rules:
+      - alert: RedisDown
+        expr: cafesocial_redis_up == 0
+        for: 1m
+        labels: { severity: page }
+        annotations:
+          summary: "{{ $labels.instance }} cannot reach Redis, and answers by onStoreFailure."
+
+      - alert: RedisFlapping
+        expr: increase(cafesocial_redis_outages_total[15m]) > 3
+        labels: { severity: ticket }
+        annotations:
+          summary: "Redis keeps missing its 150 ms deadline from {{ $labels.instance }}."
+
+      - alert: ManyServerErrors
+        expr: |
+          sum(rate(cafesocial_http_request_duration_seconds_count{route=~".*graphql", status=~"5.."}[5m]))
+            / sum(rate(cafesocial_http_request_duration_seconds_count{route=~".*graphql"}[5m])) > 0.02
+        for: 5m
+        labels: { severity: page }
+        annotations:
+          summary: "{{ $value | humanizePercentage }} of requests get a 5xx. The log names the cause."
+
+      - alert: SlowResponses
+        expr: |
+          histogram_quantile(0.95,
+            sum by (le) (rate(cafesocial_http_request_duration_seconds_bucket{route=~".*graphql"}[5m]))) > 0.5
+        for: 10m
+        labels: { severity: ticket }
+        annotations:
+          summary: "One request in twenty takes over {{ $value | humanizeDuration }}."
+
+      - alert: PlanThrottled
+        expr: |
+          sum by (plan) (rate(cafesocial_requests_total{plan!="anonymous", outcome="throttled"}[15m]))
+            / sum by (plan) (rate(cafesocial_requests_total[15m])) > 0.1
+        for: 15m
+        labels: { severity: ticket }
+        annotations:
+          summary: "Clients on {{ $labels.plan }} are throttled. See: cafesocial usage --by throttled"
+
+      - alert: PasswordGuessing
+        expr: sum(rate(cafesocial_refusals_total{code="LOGIN_THROTTLED"}[5m])) > 1
+        for: 10m
+        labels: { severity: ticket }
+        annotations:
+          summary: Logins are being throttled more than once a second.
+
+      - alert: UsageLost
+        expr: increase(cafesocial_ledger_dropped_total[10m]) > 0
+        labels: { severity: page }
+        annotations:
+          summary: "{{ $labels.instance }} cannot write the ledger, and its buffer is full."

@@ -1,0 +1,58 @@
+import { readFileSync } from 'node:fs';
+import { expect, onTestFinished, test } from 'vitest';
+import { parse } from 'yaml';
+import { appForTest, stillPlan } from '../support/app.ts';
+import { programs } from '../support/programs.ts';
+import { startRedis } from '../support/redis.ts';
+
+const ME = 'query Me { viewer { id } }';
+
+test.for([
+  ['enforce', 'Refused', 429, { throttled: 1, wouldRefuse: 0 }],
+  ['observe', 'Would refuse', 200, { throttled: 0, wouldRefuse: 1 }],
+])('in %s mode a refusal is in the log, the metrics and the ledger', async ([mode, msg, status, totals]) => {
+  const app = await appForTest({ policy: { mode } });
+  const partner = await app.partner(stillPlan(1));
+  await partner.query(ME);
+  await partner.query(ME);
+
+  expect(app.logs.at(-1)).toMatchObject({
+    level: 'warn',
+    msg,
+    status,
+    client: partner.id,
+    plan: 'free',
+    operationName: 'Me',
+    code: 'RATE_LIMITED',
+    budget: 'points',
+    available: 0,
+    requested: 1,
+  });
+  const metrics = (await app.metrics()).split('\n');
+  expect(metrics).toContain('cafesocial_points_charged_total{plan="free"} 1');
+  expect(metrics).toContain(
+    `cafesocial_refusals_total{plan="free",code="RATE_LIMITED",budget="points",enforced="${mode === 'enforce'}"} 1`,
+  );
+  expect(await app.usageOf(partner.id)).toEqual({ requests: 2, points: 1, ...totals });
+});
+
+test('nothing that a client chooses becomes a label', async () => {
+  const app = await appForTest();
+  await app.anonymous.query('query Chosen { Chosen: viewer { id } }');
+  await app.anonymous.query('{ Chosen }');
+  await fetch(`${app.url}/Chosen`);
+  const metrics = await app.metrics();
+  expect(metrics).toContain('route="none",status="404"');
+  expect(metrics).not.toMatch(/Chosen|127\.0\.0\.1/);
+});
+
+test.skipIf(!programs.redis)('the example alerts use metrics that exist', async () => {
+  const redis = await startRedis();
+  onTestFinished(redis.stop);
+  const metrics = await (await appForTest({ env: { REDIS_URL: redis.url } })).metrics();
+  const { rules } = parse(readFileSync('examples/alerts.yml', 'utf8')).groups[0];
+  const used = rules.flatMap(({ expr }) => expr.match(/(cafesocial|nodejs)_\w+/g));
+  expect(used.filter((name) => !metrics.includes(`# TYPE ${name.replace(/_(bucket|count)$/, '')} `))).toEqual(
+    [],
+  );
+});
