@@ -1,15 +1,15 @@
 // How long the gateway takes to start, and to refuse a request that is past a limit.
-import { post, serve, summary, timed } from './support.mjs';
+import { post, range, summary, timed } from './support/measure.mjs';
+import { serve } from './support/servers.mjs';
 
 const STARTS = 5;
 const REFUSALS = 9;
 
-const range = (count, make) => Array.from({ length: count }, (_, n) => make(n)).join(' ');
 const doubling = range(
   30,
   (n) =>
     `fragment F${n} on Post { a: author { posts { nodes { ...F${n + 1} } } } b: author { posts { nodes { ...F${n + 1} } } } }`,
-);
+).join(' ');
 const DOCUMENTS = {
   'a body of 2 MB': `{ viewer { id } } #${'x'.repeat(2e6)}`,
   'a document of 200 kB': `{ viewer { id } } #${'x'.repeat(2e5)}`,
@@ -39,9 +39,9 @@ for (const [name, document] of Object.entries(DOCUMENTS)) {
   for (let run = 0; run < REFUSALS; run++) {
     // Each text is new, so that none is answered from the cache of documents.
     const body = JSON.stringify({ query: `${document} # ${run}` });
-    const { result, ms } = await timed(() => post(gateway.endpoint, body));
+    const { text, ms } = await post(gateway.endpoint, body);
     times.push(ms);
-    rows[name] = { ...summary(times), code: result.errors[0].extensions.code };
+    rows[name] = { ...summary(times), code: JSON.parse(text).errors[0].extensions.code };
   }
 }
 await gateway.stop();
