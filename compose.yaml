@@ -2,7 +2,7 @@
 services:
   gateway:
     build: .
-    ports: ['127.0.0.1:4000:4000']
+    ports: ["127.0.0.1:4000:4000"]
     environment:
       ADMIN_TOKEN: ${ADMIN_TOKEN:?Set ADMIN_TOKEN}
       DATABASE_URL: postgres://cafesocial:${POSTGRES_PASSWORD:?Set POSTGRES_PASSWORD}@postgres/cafesocial
@@ -19,7 +19,7 @@ services:
     environment:
       POSTGRES_USER: cafesocial
       POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?Set POSTGRES_PASSWORD}
-    volumes: ['postgres:/var/lib/postgresql/data']
+    volumes: ["postgres:/var/lib/postgresql/data"]
     healthcheck:
       # Over TCP, which the image's first, temporary server does not listen on.
       test: [CMD, pg_isready, --host=127.0.0.1, --username=cafesocial]
@@ -29,8 +29,8 @@ services:
 
   redis:
     image: redis:7
-    command: [redis-server, --appendonly, 'yes']
-    volumes: ['redis:/data']
+    command: [redis-server, --appendonly, "yes"]
+    volumes: ["redis:/data"]
     restart: unless-stopped
 
 volumes:

@@ -3,15 +3,19 @@ import { Command, CommanderError } from 'commander';
 import { PriceListError } from '../cost-limit/pricing/price-list-error.ts';
 import { InputError, rootCause } from '../platform/errors.ts';
 import { addCoffeesCommand } from './coffees.ts';
+import { addCostCommand } from './cost.ts';
 import { addKeysCommand } from './keys.ts';
 import { addMigrateCommand } from './migrate.ts';
 import { addPartnersCommand } from './partners.ts';
+import { addProxyCommand } from './proxy.ts';
 import { addServeCommand } from './serve.ts';
 import { addUsageCommand } from './usage.ts';
 
 const BAD_USAGE = 2;
 const COMMANDS = [
   addServeCommand,
+  addProxyCommand,
+  addCostCommand,
   addPartnersCommand,
   addKeysCommand,
   addUsageCommand,

@@ -1,3 +1,4 @@
+import { setFlagsFromString } from 'node:v8';
 import { createLogger } from '../platform/log.ts';
 import type { Api } from '../server/api.ts';
 import { type Gateway, type GatewayOptions, startGateway } from '../server/gateway.ts';
@@ -16,6 +17,8 @@ export async function runGateway<User>(
   { environment, policy, migrate }: Settings & { readonly migrate: boolean },
   open: (options: GatewayOptions) => Promise<Opened<User>>,
 ): Promise<void> {
+  // Left to itself, V8 lets garbage grow to several times the live heap before it collects.
+  setFlagsFromString('--heap-growing-percent=40');
   const log = createLogger(environment.logLevel);
   if (!environment.databaseUrl) {
     log.info(

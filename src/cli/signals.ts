@@ -1,14 +1,9 @@
-import { messageOf } from '../platform/errors.ts';
 import type { Logger } from '../platform/log.ts';
 import type { Gateway } from '../server/gateway.ts';
 
-/** Reloads the manifests on SIGHUP. Resolves once SIGINT or SIGTERM has stopped the gateway. */
+/** Reloads on SIGHUP. Resolves once SIGINT or SIGTERM has stopped the gateway. */
 export async function runUntilSignalled(gateway: Gateway, log: Logger): Promise<void> {
-  process.on('SIGHUP', () => {
-    gateway.loadTrustedDocuments().catch((error: unknown) => {
-      log.error({ reason: messageOf(error) }, 'Kept the trusted documents as they were');
-    });
-  });
+  process.on('SIGHUP', gateway.reload);
   // The listeners stay: Ctrl-C under npm arrives twice, and the second must not cut the stop short.
   const stopSignal = new Promise((resolve) => process.on('SIGINT', resolve).on('SIGTERM', resolve));
   log.info({ adminUrl: gateway.adminUrl, url: gateway.url }, 'Listening');

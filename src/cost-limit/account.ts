@@ -60,7 +60,6 @@ export class Account {
   /** Charges for a refusal if it is the request's own fault. Returns it, or the one that the charge met. */
   async answerFor(refused: Refusal): Promise<Refusal> {
     const status = statusOf(refused.errors[0]);
-    if (status === 503) this.settle(0);
     if (status === 503 || this.#hasAskedStore) return refused;
     const isFree = status === 429 || status === 403 || !this.#canEverPay();
     try {

@@ -1,3 +1,4 @@
+export { networkOf, plainAddress, withoutPort } from './address.ts';
 export { Breaker } from './budget/breaker.ts';
 export type { StoreFailureMode } from './budget/failover.ts';
 export { memoryStore } from './budget/memory-store.ts';
@@ -5,11 +6,11 @@ export { Ration } from './budget/ration.ts';
 export { type RunScript, redisScript } from './budget/redis-script.ts';
 export { redisStore } from './budget/redis-store.ts';
 export type { BudgetStore } from './budget/store.ts';
-export type { Client, Payer, Plan } from './client.ts';
+export { type Client, nameOf, type Payer, type Plan } from './client.ts';
 export type { FieldLimits } from './field-limits.ts';
 export { DEFAULT_LIMITS, type Limits } from './limits.ts';
-export { type CostLimitContext, type CostLimitOptions, useCostLimit } from './plugin.ts';
 export { COST_DIRECTIVES } from './pricing/directives.ts';
+export { type ExplainedField, explainPrice } from './pricing/explain.ts';
 export type { QueryPlan } from './pricing/plan.ts';
 export { DEFAULT_LIST_SIZE, type PricingOptions } from './pricing/price-list.ts';
 export { PriceListError } from './pricing/price-list-error.ts';
@@ -18,4 +19,7 @@ export { outageError, Refusal, refusal, retryLater, statusOf, unavailable, waitE
 export { BUDGET_HEADERS, type CostReport } from './report.ts';
 export type { Budget } from './standing.ts';
 export type { Admission, Claim, ClaimKey, FoundDocument, Quote } from './steps.ts';
-export { createTariff, type Tariff } from './tariff.ts';
+export { isStream } from './stream.ts';
+export { createTariff, type Tariff, type TariffOptions } from './tariff.ts';
+export type { GatewayMeterOptions } from './yoga/options.ts';
+export { useMeter } from './yoga/plugin.ts';

@@ -5,6 +5,8 @@ export interface Limits {
   readonly maxPageSize: number;
   readonly maxTokens: number;
   readonly maxDocumentBytes: number;
+  /** A client's open subscriptions, in this process. */
+  readonly maxStreams: number;
 }
 
 export const DEFAULT_LIMITS: Limits = {
@@ -12,6 +14,7 @@ export const DEFAULT_LIMITS: Limits = {
   maxPageSize: Number.POSITIVE_INFINITY,
   maxTokens: 10_000,
   maxDocumentBytes: 131_072,
+  maxStreams: 20,
 };
 
 /** An alias is repeated for every item of every page above it, so its length multiplies the response's. */

@@ -63,9 +63,9 @@ export function receiptFor<C extends Client>(
   };
 }
 
-/** A resolver may refuse too, as logging in does. */
+/** A resolver may refuse too, as logging in does, and an upstream may fail. */
 function tellsClientToWait(error: GraphQLError): boolean {
-  return statusOf(error) === 429 || statusOf(error) === 503;
+  return [429, 502, 503, 504].includes(statusOf(error) ?? 0);
 }
 
 function summaryOf(error: GraphQLError | undefined, enforced: boolean): RefusalSummary | undefined {

@@ -25,6 +25,7 @@ const HTTP_BY_CODE = {
   REQUEST_TOO_LARGE: { status: 413 },
   SERVICE_UNAVAILABLE: { status: 503 },
   TOO_MANY_IN_FLIGHT: { status: 429 },
+  UPSTREAM_FAILED: { status: 502 },
 };
 
 const OUTAGE_RETRY_MS = 1000;

@@ -1,16 +1,17 @@
-import type { DocumentNode, ExecutionResult } from 'graphql';
+import type { DocumentNode, ExecutionResult, OperationTypeNode } from 'graphql';
 import type { Client } from './client.ts';
 import type { Operation, OperationRequest } from './pricing/operation.ts';
 import type { Price } from './pricing/price.ts';
+import type { Receipt } from './receipt.ts';
 import type { Budget } from './standing.ts';
 
 export interface MeteredRequest extends OperationRequest {
   /** The `GraphQL-Cost` header. */
   readonly costMode: string | null;
-  /** True for a GET, which must not change anything. */
-  readonly readOnly: boolean;
   /** Aborted when the client stops waiting. */
   readonly signal: AbortSignal;
+  /** Throws a `Refusal` for a kind of operation that cannot come this way, such as a mutation by GET. */
+  assertAllowed(kind: OperationTypeNode): void;
 }
 
 /** The steps that the meter does not own. Those after `identify` may throw a `Refusal`. */
@@ -19,7 +20,9 @@ export interface Steps<C extends Client> {
   findDocument(client: C): FoundDocument | Promise<FoundDocument>;
   /** Undefined for a client whose `Idempotency-Key` is not honoured. */
   idempotencyFor(client: C): ClaimKey | undefined;
-  execute(admission: Admission<C>): Promise<ExecutionResult>;
+  /** A `Refusal` from this says that nothing ran. */
+  execute(admission: Admission<C>): Promise<ExecutionResult | AsyncIterable<ExecutionResult>>;
+  report(receipt: Receipt<C>): void;
 }
 
 export interface FoundDocument {
@@ -48,10 +51,7 @@ export interface Claim {
 }
 
 /** A request whose price has been reserved. */
-export interface Admission<C extends Client = Client> {
+export interface Admission<C extends Client = Client> extends Quote {
   readonly client: C;
-  readonly text: string;
-  readonly document: DocumentNode;
-  readonly requestedCost: number;
   readonly budget: Budget;
 }

@@ -1,30 +1,44 @@
 import type { DocumentNode, GraphQLSchema } from 'graphql';
+import type { Window } from './budget/store.ts';
 import { createDocumentReader } from './documents.ts';
+import { assertRootFields, type FieldLimits, windowsOf } from './field-limits.ts';
 import { DEFAULT_LIMITS, type Limits } from './limits.ts';
 import { type Operation, type OperationRequest, selectOperation } from './pricing/operation.ts';
+import type { QueryPlan } from './pricing/plan.ts';
 import { type Price, priceOperation } from './pricing/price.ts';
 import { type PricingOptions, readPriceList } from './pricing/price-list.ts';
 import type { Leniency } from './pricing/sizing.ts';
+import { unsizedLists } from './pricing/unsized-lists.ts';
 
 export interface TariffOptions {
   readonly limits?: Partial<Limits>;
   readonly pricing?: PricingOptions;
   readonly introspection?: boolean;
+  readonly fieldLimits?: FieldLimits;
 }
 
 /** One schema's limits and prices. Each method throws a `Refusal` for a request that is at fault. */
 export interface Tariff {
+  readonly limits: Limits;
   read(text: string): DocumentNode;
   select(document: DocumentNode, request: OperationRequest): Operation;
   price(operation: Operation, leniency?: Leniency): Price;
+  windowsOf(plan: QueryPlan): Window[];
+  unsizedLists(): string[];
 }
 
 export function createTariff(schema: GraphQLSchema, options: TariffOptions = {}): Tariff {
-  const limits = { ...DEFAULT_LIMITS, ...options.limits };
+  const given = Object.entries(options.limits ?? {}).filter(([, limit]) => limit !== undefined);
+  const limits: Limits = { ...DEFAULT_LIMITS, ...Object.fromEntries(given) };
+  const { fieldLimits = {} } = options;
+  assertRootFields(schema, fieldLimits);
   const prices = readPriceList(schema, options.pricing);
   return {
+    limits,
     read: createDocumentReader(schema, { limits, introspection: options.introspection ?? true }),
     select: (document, request) => selectOperation(schema, document, request),
     price: (operation, leniency) => priceOperation(prices, operation, { ...limits, ...leniency }),
+    windowsOf: (plan) => windowsOf(plan, fieldLimits),
+    unsizedLists: () => unsizedLists(prices),
   };
 }

@@ -5,11 +5,10 @@ import type { Database } from '../platform/database/database.ts';
 import { currentInstant, onlyRow } from '../platform/database/sql.ts';
 import { fieldError } from '../platform/graphql/errors.ts';
 import { parseInput, text } from '../platform/graphql/input.ts';
-import { partnerIds } from './ids.ts';
+import { KEY_PREFIX, partnerIds } from './ids.ts';
 import type { NamedPlan, Plans } from './plans.ts';
 import { type ApiKey, apiKeys, type Partner, partners } from './tables.ts';
 
-const KEY_PREFIX = 'csk_';
 const MAX_LIVE_KEYS = 100;
 
 /** Shown in terminals and logs. */

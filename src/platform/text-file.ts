@@ -1,4 +1,5 @@
 import { readFile } from 'node:fs/promises';
+import { type ParseError, parse, printParseErrorCode } from 'jsonc-parser';
 import { InputError, messageOf } from './errors.ts';
 
 /** Every line of the text ends in \n, however it was saved. */
@@ -14,10 +15,18 @@ export async function readTextFile(path: string): Promise<string> {
 }
 
 export async function readJsonFile(path: string): Promise<unknown> {
-  const text = await readTextFile(path);
-  try {
-    return JSON.parse(text);
-  } catch (error) {
-    throw new InputError(`${path} is not valid JSON: ${messageOf(error)}`);
-  }
+  return parseJsonText(await readTextFile(path), path);
+}
+
+/** Takes the comments and trailing commas that people type. */
+export function parseJsonText(text: string, path: string): unknown {
+  const errors: ParseError[] = [];
+  const json: unknown = parse(text, errors, { allowTrailingComma: true });
+  const [first] = errors;
+  if (!first) return json;
+  const line = text.slice(0, first.offset).split('\n').length;
+  const problem = printParseErrorCode(first.error)
+    .replace(/\B[A-Z]/g, ' $&')
+    .toLowerCase();
+  throw new InputError(`${path}:${line}: not valid JSON: ${problem}.`);
 }

@@ -36,15 +36,14 @@ export function adminRoutes(options: AdminOptions): Routes {
 /** Built at its first use, which keeps it out of the time to start. */
 async function adminApi({ db, directory, ledger, log, policy }: AdminOptions): Promise<Route> {
   const { createAdminSchema } = await import('../partners/admin/schema.ts');
+  const context = ({ exchange: { requestId } }: ServerContext): AdminContext => ({
+    db,
+    directory,
+    ledger,
+    log: log.child({ requestId }),
+  });
   return graphqlEndpoint({
-    schema: createAdminSchema(),
-    plugins: [],
-    context: ({ exchange: { requestId } }: ServerContext): AdminContext => ({
-      db,
-      directory,
-      ledger,
-      log: log.child({ requestId }),
-    }),
+    serves: { schema: createAdminSchema(), context },
     maxBodyBytes: policy.limits.maxBodyBytes,
     log,
   });

@@ -1,16 +1,18 @@
-import { createTariff } from '../cost-limit/index.ts';
 import type { Environment } from '../platform/config/environment.ts';
 import type { Policy } from '../platform/config/policy.ts';
 import { generatedAdminToken, saveAdminUrl } from '../platform/local-admin.ts';
 import type { Logger } from '../platform/log.ts';
 import { adminRoutes } from './admin.ts';
 import type { Api } from './api.ts';
-import { withGraphiQL } from './graphql/graphiql.ts';
 import { healthRoutes } from './health.ts';
+import { createAddressReader } from './http/address.ts';
 import type { Routes } from './http/exchange.ts';
 import { type Listener, listen } from './http/listener.ts';
 import { createRouter } from './http/router.ts';
+import { createIdentifier } from './identify.ts';
 import { meteredRoute } from './metered-route.ts';
+import { withPages } from './pages.ts';
+import { type Reloader, startReloading } from './reloading.ts';
 import { type Services, startServices } from './services.ts';
 import type { Stores } from './stores.ts';
 
@@ -25,7 +27,7 @@ export interface Gateway extends Listener {
   /** The same as `url`, unless `ADMIN_PORT` is set. */
   readonly adminUrl: string;
   readonly services: Services;
-  loadTrustedDocuments(): Promise<void>;
+  reload: Reloader['reload'];
 }
 
 /** Serves an API behind the meter, with the routes for operators beside it. */
@@ -34,7 +36,14 @@ export async function startGateway<User>(api: Api<User>, options: GatewayOptions
   const { host, port, adminPort, metricsToken, databaseUrl, dataDir } = environment;
   const adminToken = environment.adminToken ?? (databaseUrl ? undefined : await generatedAdminToken(dataDir));
   const services = startServices(stores, policy, log);
-  const loadTrustedDocuments = () => services.trusted.load(createTariff(api.schema, policy).read);
+  const identify = createIdentifier({
+    directory: services.directory,
+    users: api.users,
+    addressOf: createAddressReader(policy.trustedProxies, log),
+    isOverloaded: () => services.eventLoop.isSaturated,
+    log,
+  });
+  let reloader: Reloader | undefined;
   const listeners: Listener[] = [];
 
   async function serve(routes: Routes, port: number): Promise<string> {
@@ -50,20 +59,23 @@ export async function startGateway<User>(api: Api<User>, options: GatewayOptions
 
   async function stop(): Promise<void> {
     await Promise.all(listeners.map((listener) => listener.stop()));
-    await services.stop();
+    reloader?.stop();
+    await Promise.all([services.stop(), api.close?.()]);
   }
 
   try {
-    const metered = meteredRoute(api, { ...options, services });
-    const graphql = policy.graphiql ? withGraphiQL(api.graphiql, metered) : metered;
-    const open = { '/graphql': graphql, '/v1/graphql': graphql, ...healthRoutes(stores, policy) };
+    const setting = { ...options, services, identify };
+    const open = {
+      ...withPages(meteredRoute(api, setting), api, { ...setting, adminToken }),
+      ...healthRoutes(stores, policy),
+    };
     const admin = adminRoutes({ ...services, db: stores.db, adminToken, metricsToken, policy, log });
-    await loadTrustedDocuments();
+    reloader = await startReloading(api, services.trusted, options);
 
     const url = await serve(adminPort === undefined ? { ...open, ...admin } : open, port);
     const adminUrl = adminPort === undefined ? url : await serve(admin, adminPort);
     if (!databaseUrl) await saveAdminUrl(dataDir, adminUrl);
-    return { url, adminUrl, services, loadTrustedDocuments, stop };
+    return { url, adminUrl, services, reload: reloader.reload, stop };
   } catch (error) {
     await stop();
     throw error;

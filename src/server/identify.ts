@@ -1,6 +1,7 @@
 import type { IncomingMessage } from 'node:http';
 import {
   type Client,
+  networkOf,
   type Payer,
   Ration,
   type Refusal,
@@ -9,6 +10,7 @@ import {
   unavailable,
 } from '../cost-limit/index.ts';
 import type { Directory, KeyHolder } from '../partners/directory.ts';
+import { KEY_PREFIX } from '../partners/ids.ts';
 import type { NamedPlan } from '../partners/plans.ts';
 import type { Logger } from '../platform/log.ts';
 import type { AddressReader } from './http/address.ts';
@@ -20,6 +22,8 @@ const LOOKUPS = { capacity: 200, refillPerSecond: 10 };
 export interface Caller<User = unknown> extends Client {
   readonly plan: NamedPlan;
   readonly through?: Payer & { readonly plan: NamedPlan };
+  readonly ip: string;
+  /** What is counted as one address: for IPv6, a /64. */
   readonly address: string;
   readonly isAnonymous?: boolean;
   readonly user?: User;
@@ -28,8 +32,10 @@ export interface Caller<User = unknown> extends Client {
 /** The API's own users, known by a bearer token. */
 export interface Users<User> {
   /** Undefined for a token that is unknown, expired or revoked. */
-  verify(token: string): Promise<{ id: string; user: User; plan?: string | undefined } | undefined>;
+  verify(token: string): Promise<{ id: string; user?: User; plan?: string | undefined } | undefined>;
   isFamiliar(token: string): boolean;
+  /** For an upstream with credentials of its own. Such a token is left to it, and so is a key that is not ours. */
+  readonly isForeign?: (token: string) => boolean;
 }
 
 export interface Identities<User> {
@@ -40,35 +46,45 @@ export interface Identities<User> {
   readonly log: Logger;
 }
 
-export function createIdentifier<User>({ directory, users, addressOf, isOverloaded, log }: Identities<User>) {
+export type Identify<User> = (req: IncomingMessage) => Promise<Caller<User>>;
+
+export function createIdentifier<User>({
+  directory,
+  users,
+  addressOf,
+  isOverloaded,
+  log,
+}: Identities<User>): Identify<User> {
   const { keys, plans } = directory;
   const lookups = new Ration(LOOKUPS);
 
   function callerOf(
-    address: string,
+    from: Pick<Caller, 'ip' | 'address'>,
     partner: KeyHolder | undefined,
     member: Awaited<ReturnType<Users<User>['verify']>>,
   ): Caller<User> | undefined {
     const suspension = partner?.suspended && {
       refusal: refusal('CLIENT_SUSPENDED', "This partner is suspended. Ask the API's operator why."),
     };
-    if (!member) return partner && { id: partner.id, plan: partner.plan, address, ...suspension };
+    if (!member) return partner && { id: partner.id, plan: partner.plan, ...from, ...suspension };
     const plan = (member.plan && plans.find(member.plan)) || plans.member;
-    return { id: member.id, plan, user: member.user, through: partner, address, ...suspension };
+    return { id: member.id, plan, user: member.user, through: partner, ...from, ...suspension };
   }
 
   return async function identify(req: IncomingMessage): Promise<Caller<User>> {
-    const address = addressOf(req);
+    const ip = addressOf(req);
+    const address = networkOf(ip);
     const anonymous = (refusal?: Refusal) => ({
       id: `ip:${address}`,
       plan: plans.anonymous,
+      ip,
       address,
       isAnonymous: true,
       refusal,
     });
     if (isOverloaded()) return anonymous(unavailable('The server is overloaded.'));
 
-    const { key, token } = credentialsOf(req, (secret) => keys.isOfThisKind(secret));
+    const { key, token } = credentialsOf(req, users);
     if (key === undefined && token === undefined) return anonymous();
 
     const wait = lookups.waitFor(address);
@@ -88,7 +104,7 @@ export function createIdentifier<User>({ directory, users, addressOf, isOverload
       ]);
       const unknown =
         (key !== undefined && !partner && 'API key') || (token !== undefined && !member && 'token');
-      const caller = !unknown && callerOf(address, partner, member);
+      const caller = !unknown && callerOf({ ip, address }, partner, member);
       if (caller) return caller;
       lookups.spend(address, 1);
       const message = `The ${unknown} is unknown, expired or revoked. Send a key as "X-API-Key", and a token as "Authorization: Bearer <token>".`;
@@ -105,9 +121,10 @@ export function bearerOf({ headers: { authorization } }: IncomingMessage): strin
   return authorization ? (/^Bearer +(\S+)$/i.exec(authorization)?.[1] ?? '') : undefined;
 }
 
-function credentialsOf(req: IncomingMessage, isKey: (secret: string) => boolean) {
+function credentialsOf(req: IncomingMessage, { isForeign }: Pick<Users<unknown>, 'isForeign'>) {
   const bearer = bearerOf(req);
-  const key = req.headers['x-api-key']?.toString() || undefined;
-  const isBearerTheKey = bearer !== undefined && isKey(bearer) && (key ?? bearer) === bearer;
-  return isBearerTheKey ? { key: bearer, token: undefined } : { key, token: bearer };
+  const sentKey = req.headers['x-api-key']?.toString() || undefined;
+  const key = isForeign && !sentKey?.startsWith(KEY_PREFIX) ? undefined : sentKey;
+  if (bearer?.startsWith(KEY_PREFIX) && (key ?? bearer) === bearer) return { key: bearer, token: undefined };
+  return { key, token: bearer !== undefined && isForeign?.(bearer) ? undefined : bearer };
 }

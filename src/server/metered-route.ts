@@ -1,20 +1,22 @@
 import { OperationTypeNode } from 'graphql';
-import { type ClaimKey, type CostLimitContext, useCostLimit } from '../cost-limit/index.ts';
+import { mapAsyncIterator } from 'graphql-yoga';
+import { type ClaimKey, isStream, useMeter } from '../cost-limit/index.ts';
 import { parseKey } from '../idempotency/header.ts';
 import { findDocument } from '../persisted/find-document.ts';
-import { fieldLimitsOver } from '../platform/config/field-limits.ts';
 import type { Policy } from '../platform/config/policy.ts';
 import type { Logger } from '../platform/log.ts';
-import type { Api } from './api.ts';
+import { type Api, tariffOptionsOf } from './api.ts';
 import { graphqlEndpoint, type ServerContext } from './graphql/endpoint.ts';
-import { createAddressReader } from './http/address.ts';
+import { withMaskedErrors } from './graphql/masking.ts';
 import type { Route } from './http/exchange.ts';
-import { type Caller, createIdentifier } from './identify.ts';
+import type { Caller, Identify } from './identify.ts';
 import { recordReceipt } from './receipts.ts';
 import type { Services } from './services.ts';
 import type { Stores } from './stores.ts';
 
-export interface Setting {
+/** What the routes of a gateway are made from. */
+export interface Setting<User> {
+  readonly identify: Identify<User>;
   readonly policy: Policy;
   readonly stores: Stores;
   readonly services: Services;
@@ -22,48 +24,45 @@ export interface Setting {
 }
 
 /** The API behind the meter. */
-export function meteredRoute<User>(api: Api<User>, { policy, stores, services, log }: Setting): Route {
-  const { mode, onStoreFailure, limits, pricing, introspection } = policy;
-  const identify = createIdentifier({
-    directory: services.directory,
-    users: api.users,
-    addressOf: createAddressReader(policy.trustedProxies, log),
-    isOverloaded: () => services.eventLoop.isSaturated,
-    log,
-  });
+export function meteredRoute<User>(
+  api: Api<User>,
+  { identify, policy, stores, services, log }: Setting<User>,
+): Route {
+  const { mode, onStoreFailure, limits } = policy;
 
   function idempotency(request: Request, { id, through, isAnonymous }: Caller<User>): ClaimKey | undefined {
-    if (isAnonymous) return undefined;
+    if (isAnonymous || !api.mayStoreResult) return undefined;
     return async (quote) => {
       const header = request.headers.get('idempotency-key');
       const isMutation = quote.operation.definition.operation === OperationTypeNode.MUTATION;
-      if (header === null || !isMutation || api.returnsSecret(quote.price.plan)) return undefined;
+      if (header === null || !isMutation || !api.mayStoreResult?.(quote.price.plan)) return undefined;
       return services.claims.claim(`${through?.id ?? ''} ${id}`, parseKey(header), quote);
     };
   }
 
-  const meter = useCostLimit<Caller<User>, ServerContext>({
+  const meter = useMeter<Caller<User>, ServerContext>({
     store: stores.budgets,
     breaker: stores.redis?.breaker,
     mode,
     onStoreFailure,
-    limits,
-    pricing,
-    introspection,
-    fieldLimits: fieldLimitsOver(api.fieldLimits, policy.fieldLimits),
+    ...tariffOptionsOf(api, policy),
+    schema: api.schema,
+    assertAllowed: api.assertServes,
     identify: (_, { exchange }) => identify(exchange.req),
     findDocument: (params, { plan, through }) =>
       findDocument(services, params, {
         persistedOnly: plan.persistedOnly || Boolean(through?.plan.persistedOnly),
       }),
     idempotency,
+    async execute(admission, { exchange }) {
+      const result = await api.execute(admission, exchange);
+      return isStream(result) ? mapAsyncIterator(result, withMaskedErrors) : withMaskedErrors(result);
+    },
     onReceipt: (receipt, { exchange }) => recordReceipt(services, receipt, exchange.logLine),
   });
 
   return graphqlEndpoint({
-    schema: api.schema,
-    plugins: [meter],
-    context: ({ admission }: CostLimitContext<Caller<User>>) => api.context(admission),
+    serves: { plugins: [meter] },
     maxBodyBytes: limits.maxBodyBytes,
     log,
   });

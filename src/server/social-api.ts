@@ -1,3 +1,4 @@
+import { normalizedExecutor } from '@graphql-tools/executor';
 import { memoryFailures, redisFailures } from '../social/accounts/guessing/stores.ts';
 import { returnsToken } from '../social/accounts/schema.ts';
 import { type Session, Sessions } from '../social/accounts/sessions.ts';
@@ -12,8 +13,9 @@ import type { Stores } from './stores.ts';
 export function socialApi({ db, redis }: Stores, demo?: DemoAccount): Api<Session> {
   const sessions = new Sessions(db);
   const failures = redis ? redisFailures(redis.runScript) : memoryFailures();
+  const schema = createSocialSchema();
   return {
-    schema: createSocialSchema(),
+    schema: { current: schema },
     users: {
       async verify(token) {
         const session = await sessions.tokens.verify(token);
@@ -21,13 +23,26 @@ export function socialApi({ db, redis }: Stores, demo?: DemoAccount): Api<Sessio
       },
       isFamiliar: (token) => sessions.tokens.isFamiliar(token),
     },
-    fieldLimits: FIELD_LIMITS,
+    defaults: { fieldLimits: FIELD_LIMITS, maxPageSize: 100 },
     graphiql: { title: 'CafeSocial', defaultTabs: exampleTabs(demo) },
-    returnsSecret: returnsToken,
-    context(admission): SocialContext {
+    mayStoreResult: (plan) => !returnsToken(plan),
+    async execute(admission) {
       const { user: session, address } = admission.client;
       const accounts = { db, sessions, failures, address };
-      return { viewer: { db, id: session?.memberId ?? null }, session, accounts, admission };
+      const contextValue: SocialContext = {
+        viewer: { db, id: session?.memberId ?? null },
+        session,
+        accounts,
+        admission,
+      };
+      const { definition, writtenVariables: variableValues } = admission.operation;
+      return normalizedExecutor({
+        schema,
+        document: admission.document,
+        operationName: definition.name?.value,
+        variableValues,
+        contextValue,
+      });
     },
   };
 }

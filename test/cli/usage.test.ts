@@ -7,17 +7,28 @@ import { fileWith, run } from '../support/command.ts';
 const refusedWith = (text) => ({ code: 2, output: expect.stringContaining(text) });
 const STACK_FRAME = /^\s+at /m;
 
-test.for([[[]], [['serve']], [['coffees', 'import']]])('%s --help exits 0', async ([command]) => {
-  expect(await run([...command, '--help'])).toEqual({
-    code: 0,
-    output: expect.stringContaining('Usage: cafesocial'),
-  });
-});
+test.for([[[]], [['serve']], [['proxy']], [['cost']], [['coffees', 'import']]])(
+  '%s --help exits 0',
+  async ([command]) => {
+    expect(await run([...command, '--help'])).toEqual({
+      code: 0,
+      output: expect.stringContaining('Usage: cafesocial'),
+    });
+  },
+);
 
 test.for([
   ['an unknown command', ['brew'], {}, "unknown command 'brew'"],
   ['a bad variable', ['serve'], { PORT: 'http' }, 'PORT: expected a port'],
   ['a missing policy', ['serve'], { CONFIG_FILE: 'nowhere.yaml' }, 'Cannot read nowhere.yaml'],
+  ['an upstream that is no URL', ['proxy', '--upstream', 'localhost:8080'], {}, '--upstream must be a URL'],
+  [
+    'an upstream that is not there',
+    ['proxy', '--upstream', 'http://127.0.0.1:2/?key=hunter2'],
+    {},
+    'Cannot reach',
+  ],
+  ['a bad header', ['proxy', '--upstream', 'http://127.0.0.1:2', '--header', 'hunter2'], {}, '"Name: value"'],
   ['a missing catalogue', ['coffees', 'import', 'nowhere.csv'], {}, 'Cannot read nowhere.csv'],
   [
     'a database that is not there',

@@ -128,7 +128,7 @@ describe('trusted', () => {
   });
 
   test.for([
-    [['{ "a": '], 'is not valid JSON'],
+    [['{ "a": '], 'file.json:1: not valid JSON'],
     [[{ operations: [{ id: 'a' }] }], 'is not a manifest (see operations.0.body)'],
     [[{ a: APOLLO }, { a: RELAY }], 'gives the id "a" to a second, different text'],
   ])('%j stops the start', async ([contents, message]) => {

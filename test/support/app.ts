@@ -40,7 +40,12 @@ export async function newDatabase(kind = programs.postgres ? 'PostgreSQL' : 'PGl
 }
 
 /** A gateway in this process, on a free port. */
-export async function startApp({ policy: givenPolicy = ROOMY_POLICY, database, env = {} } = {}) {
+export async function startApp({
+  policy: givenPolicy = ROOMY_POLICY,
+  database,
+  env = {},
+  api = ({ stores }) => socialApi(stores),
+} = {}) {
   const variables = {
     ...(env.DATABASE_URL ? {} : await newDatabase(database)),
     PORT: '0',
@@ -53,12 +58,11 @@ export async function startApp({ policy: givenPolicy = ROOMY_POLICY, database, e
   const policy = policySchema.parse(givenPolicy);
   const stores = await openStores(environment, policy, log);
   await stores.migrate();
-  const gateway = await startGateway(socialApi(stores), { environment, policy, stores, log }).catch(
-    async (error) => {
-      await stores.close();
-      throw error;
-    },
-  );
+  const options = { environment, policy, stores, log };
+  const gateway = await startGateway(api(options), options).catch(async (error) => {
+    await stores.close();
+    throw error;
+  });
   const { db } = stores;
   const endpoint = `${gateway.url}/graphql`;
   let members = 0;

@@ -14,6 +14,13 @@ export function cafesocial(args, env = {}) {
   return watch(spawn(process.execPath, [MAIN, ...args], { env, cwd: temporaryFolder() }));
 }
 
+/** Starts a program in `examples`, for the length of one test. */
+export function runExample(path, env = {}) {
+  const example = watch(spawn(process.execPath, [join('examples', path)], { env }));
+  onTestFinished(() => example.end());
+  return example;
+}
+
 export async function run(args, env) {
   const command = cafesocial(args, env);
   return { code: await command.closed, output: command.output() };

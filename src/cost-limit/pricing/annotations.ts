@@ -1,4 +1,5 @@
 import { type ConstDirectiveNode, valueFromASTUntyped } from 'graphql';
+import type { DirectiveNames } from './directive-names.ts';
 import { isRecord } from './is-record.ts';
 import { PriceListError } from './price-list-error.ts';
 
@@ -21,8 +22,12 @@ export interface ListSize {
 }
 
 /** The weight in an element's `@cost`: an `Int` in Apollo's version, a `String` in the IBM draft's. */
-export function annotatedWeight(element: SchemaElement, coordinate: string): number | undefined {
-  const written = directiveArguments(element, 'cost')?.weight;
+export function annotatedWeight(
+  element: SchemaElement,
+  coordinate: string,
+  names: DirectiveNames,
+): number | undefined {
+  const written = directiveArguments(element, names.cost)?.weight;
   if (written == null) return undefined;
   const weight = Number(written);
   if (!Number.isFinite(weight)) {
@@ -31,8 +36,8 @@ export function annotatedWeight(element: SchemaElement, coordinate: string): num
   return weight;
 }
 
-export function annotatedListSize(field: SchemaElement): ListSize | undefined {
-  const written = directiveArguments(field, 'listSize');
+export function annotatedListSize(field: SchemaElement, names: DirectiveNames): ListSize | undefined {
+  const written = directiveArguments(field, names.listSize);
   return (
     written && {
       assumedSize: typeof written.assumedSize === 'number' ? written.assumedSize : undefined,
@@ -44,18 +49,24 @@ export function annotatedListSize(field: SchemaElement): ListSize | undefined {
 }
 
 /** SDL keeps a directive in the syntax tree; code-first schemas keep it in `extensions.directives`. */
-function directiveArguments(element: SchemaElement, name: string): Record<string, unknown> | undefined {
+function directiveArguments(
+  element: SchemaElement,
+  names: readonly string[],
+): Record<string, unknown> | undefined {
   const written = [element.astNode, ...(element.extensionASTNodes ?? [])]
     .flatMap((node) => node?.directives ?? [])
-    .find((directive) => directive.name.value === name);
+    .find((directive) => names.includes(directive.name.value));
   if (written) {
     return Object.fromEntries(
       (written.arguments ?? []).map((argument) => [argument.name.value, valueFromASTUntyped(argument.value)]),
     );
   }
   const { directives } = element.extensions;
-  const [found] = [isRecord(directives) ? directives[name] : undefined].flat();
-  return isRecord(found) ? found : undefined;
+  // By name, or as the list of `{ name, args }` that Pothos writes by default.
+  const found = Array.isArray(directives)
+    ? directives.filter(({ name }) => names.includes(name)).map(({ args }) => args)
+    : names.flatMap((name) => Object(directives)[name]);
+  return found.find(isRecord);
 }
 
 /** GraphQL lets a single value stand for a list of one. */

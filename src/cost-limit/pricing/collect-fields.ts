@@ -1,4 +1,5 @@
 import {
+  type DirectiveNode,
   type FieldNode,
   GraphQLIncludeDirective,
   type GraphQLObjectType,
@@ -10,9 +11,10 @@ import {
   type NamedTypeNode,
   type SelectionNode,
   type SelectionSetNode,
+  valueFromASTUntyped,
 } from 'graphql';
 import { refusal } from '../refusal.ts';
-import type { Operation } from './operation.ts';
+import { type Operation, UNKNOWN } from './operation.ts';
 
 /** Merging can make a small document yield exponentially many distinct selections. */
 const MAX_STEPS = 200_000;
@@ -20,10 +22,13 @@ const MAX_STEPS = 200_000;
 /** The nodes that share a response key, and so run as one field. */
 export type MergedField = [FieldNode, ...FieldNode[]];
 
+/** By response key. */
+type Group = Map<string, MergedField>;
+
 export type FieldCollector = (
   type: GraphQLObjectType,
   selectionSets: readonly SelectionSetNode[],
-) => Map<string, MergedField>;
+) => Iterable<MergedField>;
 
 /** The specification's CollectFields, with one budget of steps for the whole operation. */
 export function createFieldCollector(schema: GraphQLSchema, operation: Operation): FieldCollector {
@@ -32,10 +37,22 @@ export function createFieldCollector(schema: GraphQLSchema, operation: Operation
   function isIncluded(node: SelectionNode): boolean {
     if (!node.directives?.length) return true;
     steps += node.directives.length;
+    const known = { directives: node.directives.filter((directive) => conditionOf(directive) !== UNKNOWN) };
     return (
-      getDirectiveValues(GraphQLSkipDirective, node, operation.coercedVariables)?.if !== true &&
-      getDirectiveValues(GraphQLIncludeDirective, node, operation.coercedVariables)?.if !== false
+      getDirectiveValues(GraphQLSkipDirective, known, operation.coercedVariables)?.if !== true &&
+      getDirectiveValues(GraphQLIncludeDirective, known, operation.coercedVariables)?.if !== false
     );
+  }
+
+  function isDeferred({ directives = [] }: SelectionNode): boolean {
+    return directives.some(
+      (directive) => directive.name.value === 'defer' && conditionOf(directive) !== false,
+    );
+  }
+
+  function conditionOf(directive: DirectiveNode): unknown {
+    const condition = directive.arguments?.find(({ name }) => name.value === 'if');
+    return condition && valueFromASTUntyped(condition.value, operation.writtenVariables);
   }
 
   function appliesTo(type: GraphQLObjectType, condition: NamedTypeNode | undefined): boolean {
@@ -45,10 +62,19 @@ export function createFieldCollector(schema: GraphQLSchema, operation: Operation
   }
 
   return (type, selectionSets) => {
-    const fields = new Map<string, MergedField>();
+    const immediate: Group = new Map();
+    const groups = [immediate];
     const spread = new Set<string>();
 
-    function collect({ selections }: SelectionSetNode): void {
+    /** The executor runs each deferred fragment apart, even one that repeats another's fields. */
+    function groupFor(fragment: SelectionNode, enclosing: Group): Group {
+      if (!isDeferred(fragment)) return enclosing;
+      const group: Group = new Map();
+      groups.push(group);
+      return group;
+    }
+
+    function collect({ selections }: SelectionSetNode, fields: Group): void {
       steps += selections.length;
       if (steps > MAX_STEPS) {
         throw refusal(
@@ -64,16 +90,17 @@ export function createFieldCollector(schema: GraphQLSchema, operation: Operation
           if (merged) merged.push(node);
           else fields.set(key, [node]);
         } else if (node.kind === Kind.INLINE_FRAGMENT) {
-          if (appliesTo(type, node.typeCondition)) collect(node.selectionSet);
-        } else if (!spread.has(node.name.value)) {
-          spread.add(node.name.value);
+          if (appliesTo(type, node.typeCondition)) collect(node.selectionSet, groupFor(node, fields));
+        } else if (isDeferred(node) || !spread.has(node.name.value)) {
+          if (!isDeferred(node)) spread.add(node.name.value);
           const fragment = operation.fragments.get(node.name.value);
-          if (fragment && appliesTo(type, fragment.typeCondition)) collect(fragment.selectionSet);
+          if (fragment && appliesTo(type, fragment.typeCondition))
+            collect(fragment.selectionSet, groupFor(node, fields));
         }
       }
     }
 
-    for (const selectionSet of selectionSets) collect(selectionSet);
-    return fields;
+    for (const selectionSet of selectionSets) collect(selectionSet, immediate);
+    return groups.flatMap((group) => [...group.values()]);
   };
 }

@@ -5,7 +5,9 @@ import {
   GraphQLInt,
   GraphQLList,
   GraphQLNonNull,
+  GraphQLSchema,
   GraphQLString,
+  printSchema,
 } from 'graphql';
 
 const names = new GraphQLList(new GraphQLNonNull(GraphQLString));
@@ -41,3 +43,6 @@ export const COST_DIRECTIVES = [
     },
   }),
 ];
+
+/** The same, for a schema in SDL. */
+export const COST_DIRECTIVES_SDL = printSchema(new GraphQLSchema({ directives: COST_DIRECTIVES }));

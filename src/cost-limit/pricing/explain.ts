@@ -8,6 +8,8 @@ export interface ExplainedField {
   readonly path: readonly string[];
   /** With everything beneath it, for one of the objects that hold it. */
   readonly requestedTotalCost: number;
+  /** For a list, the items that were priced. */
+  readonly count?: number;
 }
 
 /** Where the points go, parents first: the fields that cost something, by their dearest type. */
@@ -19,7 +21,12 @@ export function explainPrice(price: Price): ExplainedField[] {
       const requestedTotalCost = price.fieldCosts.get(field) ?? 0;
       if (requestedTotalCost === 0) continue;
       const path = [...parentPath, field.key];
-      found.push({ path, requestedTotalCost, share: holders * requestedTotalCost });
+      found.push({
+        path,
+        requestedTotalCost,
+        ...(field.isList && { count: field.count }),
+        share: holders * requestedTotalCost,
+      });
       if (field.count > 0) walk(dearest(price, field.branches)?.fields ?? [], path, holders * field.count);
     }
   }

@@ -7,6 +7,7 @@ import {
   getVariableValues,
   Kind,
   type OperationDefinitionNode,
+  type VariableDefinitionNode,
   valueFromASTUntyped,
 } from 'graphql';
 import { MAX_REPORTED_ERRORS } from '../limits.ts';
@@ -15,7 +16,12 @@ import { refusal, refusalFrom } from '../refusal.ts';
 export interface OperationRequest {
   readonly operationName?: string | null | undefined;
   readonly variables?: Readonly<Record<string, unknown>> | null | undefined;
+  /** Prices a variable with no value at its worst, where a request would be refused or take a default. */
+  readonly allowsUnknownVariables?: boolean;
 }
+
+/** The value of such a variable. */
+export const UNKNOWN = Symbol('unknown');
 
 /** The one operation of a valid document that a request runs, with its variables. */
 export interface Operation {
@@ -31,7 +37,7 @@ export interface Operation {
 export function selectOperation(
   schema: GraphQLSchema,
   document: DocumentNode,
-  { operationName, variables }: OperationRequest,
+  { operationName, variables, allowsUnknownVariables }: OperationRequest,
 ): Operation {
   const definition = getOperationAST(document, operationName);
   if (!definition) {
@@ -48,15 +54,19 @@ export function selectOperation(
 
   const given = variables ?? {};
   const declared = definition.variableDefinitions ?? [];
-  const { coerced, errors } = getVariableValues(schema, declared, given, { maxErrors: MAX_REPORTED_ERRORS });
+  const isKnown = ({ variable, defaultValue }: VariableDefinitionNode) =>
+    !allowsUnknownVariables || defaultValue !== undefined || Object.hasOwn(given, variable.name.value);
+  const { coerced, errors } = getVariableValues(schema, declared.filter(isKnown), given, {
+    maxErrors: MAX_REPORTED_ERRORS,
+  });
   if (errors) throw refusalFrom('GRAPHQL_VALIDATION_FAILED', errors);
 
   const writtenVariables: Record<string, unknown> = Object.create(null);
-  for (const { variable, defaultValue } of declared) {
-    const name = variable.name.value;
-    writtenVariables[name] = Object.hasOwn(given, name)
-      ? given[name]
-      : defaultValue && valueFromASTUntyped(defaultValue);
+  for (const node of declared) {
+    const name = node.variable.name.value;
+    if (Object.hasOwn(given, name)) writtenVariables[name] = given[name];
+    else if (node.defaultValue) writtenVariables[name] = valueFromASTUntyped(node.defaultValue);
+    else if (!isKnown(node)) writtenVariables[name] = UNKNOWN;
   }
 
   const fragments = new Map<string, FragmentDefinitionNode>();

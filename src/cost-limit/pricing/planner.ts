@@ -61,7 +61,8 @@ class Planner {
   ): Selection {
     const fields: PlannedField[] = [];
     const uses = new Map<Field, number>();
-    for (const [key, nodes] of this.#collect(type, sets)) {
+    for (const nodes of this.#collect(type, sets)) {
+      const key = (nodes[0].alias ?? nodes[0].name).value;
       const definition = fieldOf(type, nodes[0].name.value);
       const use = (uses.get(definition) ?? 0) + 1;
       uses.set(definition, use);

@@ -11,6 +11,7 @@ import {
   isObjectType,
 } from 'graphql';
 import { annotatedListSize, annotatedWeight, type ListSize, type SchemaElement } from './annotations.ts';
+import { directiveNamesIn } from './directive-names.ts';
 import { PriceListError } from './price-list-error.ts';
 import { type Sizing, sizingOf } from './sizing.ts';
 
@@ -39,13 +40,15 @@ export const DEFAULT_LIST_SIZE = 20;
 export function readPriceList(schema: GraphQLSchema, options: PricingOptions = {}): PriceList {
   // A schema from a second copy of graphql fails every type test, and would price at 0.
   assertSchema(schema);
+  const names = directiveNamesIn(schema);
   const unusedWeights = new Map(Object.entries(options.weights ?? {}));
   const unusedSizes = new Map(Object.entries(options.listSizes ?? {}));
   const weights = new Map<SchemaElement, number>();
   const sizings = new Map<Field, Sizing>();
 
   function weigh(element: SchemaElement, coordinate: string, inherited?: number): void {
-    const weight = take(unusedWeights, coordinate) ?? annotatedWeight(element, coordinate) ?? inherited;
+    const weight =
+      take(unusedWeights, coordinate) ?? annotatedWeight(element, coordinate, names) ?? inherited;
     if (weight !== undefined) weights.set(element, weight);
   }
 
@@ -57,7 +60,7 @@ export function readPriceList(schema: GraphQLSchema, options: PricingOptions = {
       weigh(field, coordinate, firstOf(weights, inherited));
       for (const argument of field.args) weigh(argument, `${coordinate}(${argument.name}:)`);
 
-      const declared = annotatedListSize(field) ?? firstOf(listSizes, inherited);
+      const declared = annotatedListSize(field, names) ?? firstOf(listSizes, inherited);
       listSizes.set(field, overridden(field, declared, take(unusedSizes, coordinate)));
       sizings.set(field, sizingOf(field, listSizes.get(field) ?? conventionalListSize(field)));
     }

@@ -12,6 +12,7 @@ import { MAX_SLICING_LIST_LENGTH } from '../limits.ts';
 import { type Refusal, refusal } from '../refusal.ts';
 import type { ListSize } from './annotations.ts';
 import { isRecord } from './is-record.ts';
+import { UNKNOWN } from './operation.ts';
 import { PriceListError } from './price-list-error.ts';
 
 type Input = GraphQLArgument | GraphQLInputField;
@@ -35,6 +36,8 @@ export interface HandedSize {
 export interface Leniency {
   /** Called in place of refusing a field that lacks its required size. If it returns, a default is priced. */
   readonly onMissingSize?: (refused: Refusal) => void;
+  /** Gives the size to price when it rests on an unknown variable. `most` may be infinite. */
+  readonly onUnknownSize?: (size: { field: string; argument: string; most: number }) => number;
 }
 
 export interface SizeRules extends Leniency {
@@ -61,15 +64,15 @@ export function ownSize(
   field: SizedField,
   { slicers, slicerRequired, assumedSize }: Sizing,
   given: Record<string, unknown>,
-  { maxPageSize, onMissingSize }: SizeRules,
+  rules: SizeRules,
 ): number | undefined {
-  const sizes = slicers.flatMap((slicer) => sliceSize(field, slicer, given, maxPageSize) ?? []);
+  const sizes = slicers.flatMap((slicer) => sliceSize(field, slicer, given, rules) ?? []);
   if (sizes.length > 0) return Math.max(...sizes);
   if (slicerRequired) {
     const names = slicers.map((slicer) => `"${dottedName(slicer)}"`).join(' or ');
     const refused = refusal('INVALID_PAGE_SIZE', `"${field.name}" needs a page size. Give it ${names}.`);
-    if (!onMissingSize) throw refused;
-    onMissingSize(refused);
+    if (!rules.onMissingSize) throw refused;
+    rules.onMissingSize(refused);
   }
   return assumedSize;
 }
@@ -78,15 +81,22 @@ function sliceSize(
   field: SizedField,
   slicer: readonly Input[],
   given: Record<string, unknown>,
-  maxPageSize: number,
+  { maxPageSize, onUnknownSize }: SizeRules,
 ): number | undefined {
   let value: unknown = given;
   let takesList = false;
   for (const input of slicer) {
-    value = (isRecord(value) ? value[input.name] : undefined) ?? input.defaultValue;
+    if (value !== UNKNOWN) value = (isRecord(value) ? value[input.name] : undefined) ?? input.defaultValue;
     takesList = isListType(getNullableType(input.type));
   }
   if (value == null) return undefined;
+  if (value === UNKNOWN) {
+    return onUnknownSize?.({
+      field: field.name,
+      argument: dottedName(slicer),
+      most: takesList ? MAX_SLICING_LIST_LENGTH : maxPageSize,
+    });
+  }
 
   const outOfBounds = (expectation: string) =>
     refusal('INVALID_PAGE_SIZE', `"${dottedName(slicer)}" of "${field.name}" ${expectation}.`);

@@ -2,6 +2,7 @@ import proxyAddr from 'proxy-addr';
 import { z } from 'zod';
 import { fieldLimitsSchema } from './field-limits.ts';
 import { plansSchema } from './plans.ts';
+import { proxySchema } from './proxy.ts';
 import { count, seconds, section } from './values.ts';
 
 const addressRange = z
@@ -37,9 +38,10 @@ export const policySchema = section(
     limits: section(
       z.strictObject({
         maxDepth: count.default(12),
-        maxPageSize: count.default(100),
+        maxPageSize: count.optional(),
         maxTokens: count.default(10_000),
         maxDocumentBytes: count.default(131_072),
+        maxStreams: count.default(20),
         maxBodyBytes: count.default(1_048_576),
       }),
     ),
@@ -55,6 +57,7 @@ export const policySchema = section(
     persisted: section(z.strictObject({ manifests: section(z.array(z.string().min(1)), []) })),
     fieldLimits: fieldLimitsSchema,
     plans: plansSchema,
+    proxy: proxySchema,
     timeouts: section(
       z.strictObject({
         headerSeconds: seconds.default(10),

@@ -1,30 +1,22 @@
-import { type GraphQLSchema, locatedError } from 'graphql';
-import { createYoga, maskError, type Plugin, processRegularResult, useExtendContext } from 'graphql-yoga';
-import { outageError } from '../../cost-limit/index.ts';
-import { databaseOutage } from '../../platform/database/outage.ts';
-import { messageOf, rootCause } from '../../platform/errors.ts';
+import { createYoga, type Plugin, processRegularResult, type YogaServerOptions } from 'graphql-yoga';
 import type { Logger } from '../../platform/log.ts';
 import type { Exchange, Route } from '../http/exchange.ts';
+import { logHiddenCauses, masked } from './masking.ts';
 import { readParams } from './params.ts';
 
 export interface ServerContext {
   readonly exchange: Exchange;
 }
 
-/** `Given` is what the plugins add to the context before the resolvers' own is made. */
-export interface EndpointOptions<Given extends object> {
-  readonly schema: GraphQLSchema;
-  readonly plugins: readonly Plugin<object, ServerContext>[];
-  readonly context: (given: ServerContext & Given) => object;
+export interface EndpointOptions {
+  /** A schema for Yoga to run, or plugins that run operations themselves. */
+  readonly serves: Pick<YogaServerOptions<ServerContext, object>, 'schema' | 'context' | 'plugins'>;
   readonly maxBodyBytes: number;
   readonly log: Logger;
 }
 
 /** GraphQL over HTTP: Yoga, without the parts that the router or the meter does for it. */
-export function graphqlEndpoint<Given extends object>(options: EndpointOptions<Given>): Route {
-  const { schema, plugins, context, maxBodyBytes, log } = options;
-  const unmasked = new WeakMap<Error, unknown>();
-
+export function graphqlEndpoint({ serves, maxBodyBytes, log }: EndpointOptions): Route {
   const transport: Plugin<object, ServerContext> = {
     async onRequestParse({ serverContext, setRequestParser }) {
       const params = await readParams(serverContext.exchange, maxBodyBytes);
@@ -33,30 +25,15 @@ export function graphqlEndpoint<Given extends object>(options: EndpointOptions<G
     onResultProcess({ result, resultProcessor, setResultProcessor, serverContext }) {
       // The request has run by now, so its answer is worth more than a 406.
       if (!resultProcessor) setResultProcessor(processRegularResult, 'application/json');
-      const errors = ('errors' in result && result.errors) || [];
-      for (const cause of new Set(errors.map((error) => unmasked.get(error)))) {
-        const { requestId, logLine } = serverContext.exchange;
-        if (databaseOutage(cause)) logLine.fields.cause = messageOf(rootCause(cause));
-        else if (cause) log.error({ requestId, err: cause }, 'Unexpected error');
-      }
+      if ('errors' in result) logHiddenCauses(result, serverContext.exchange, log);
     },
   };
 
   const yoga = createYoga<ServerContext>({
-    schema,
-    plugins: [transport, ...plugins, useExtendContext(context)],
+    ...serves,
+    plugins: [transport, ...(serves.plugins ?? [])],
     extraParamNames: ['documentId'],
-    maskedErrors: {
-      maskError(error, message) {
-        const cause = Object(error).originalError ?? error;
-        const outage = databaseOutage(cause);
-        const masked = outage
-          ? locatedError(outageError(outage), Object(error).nodes, Object(error).path)
-          : maskError(error, message, false);
-        if (masked !== error) unmasked.set(masked, cause);
-        return masked;
-      },
-    },
+    maskedErrors: { maskError: masked },
     cors: false,
     graphiql: false,
     landingPage: false,

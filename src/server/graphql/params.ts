@@ -26,11 +26,9 @@ export interface RequestParams extends GraphQLParams {
 }
 
 /** Reads a GET's query string or a POST's JSON. Throws a `Refusal` for anything else. */
-export async function readParams(
-  { req, queryString }: Exchange,
-  maxBodyBytes: number,
-): Promise<RequestParams> {
-  const given = req.method === 'GET' ? fromQueryString(queryString) : await fromBody(req, maxBodyBytes);
+export async function readParams(exchange: Exchange, maxBodyBytes: number): Promise<RequestParams> {
+  const given =
+    exchange.req.method === 'GET' ? fromQueryString(exchange) : await fromBody(exchange, maxBodyBytes);
   if (Array.isArray(given))
     throw refusal('BAD_REQUEST', 'Batches are not served. Send one operation a request.');
   const { data: params, error } = paramsSchema.safeParse(given);
@@ -51,8 +49,9 @@ export async function readParams(
   };
 }
 
-function fromQueryString(queryString: string): unknown {
-  const { variables, extensions, ...texts } = Object.fromEntries(new URLSearchParams(queryString));
+function fromQueryString(exchange: Exchange): unknown {
+  const { variables, extensions, ...texts } = Object.fromEntries(new URLSearchParams(exchange.queryString));
+  exchange.paramsJson = `{"variables":${variables || null}}`;
   return {
     ...texts,
     variables: variables ? parseJson(variables, '"variables"') : undefined,
@@ -60,7 +59,8 @@ function fromQueryString(queryString: string): unknown {
   };
 }
 
-async function fromBody(req: IncomingMessage, maxBodyBytes: number): Promise<unknown> {
+async function fromBody(exchange: Exchange, maxBodyBytes: number): Promise<unknown> {
+  const { req } = exchange;
   if (req.method !== 'POST') {
     throw refusal('BAD_REQUEST', 'Use GET or POST.', {
       http: { status: 405, headers: { Allow: 'GET, POST' } },
@@ -72,7 +72,8 @@ async function fromBody(req: IncomingMessage, maxBodyBytes: number): Promise<unk
       http: { status: 415 },
     });
   }
-  return parseJson(await readBody(req, maxBodyBytes), 'The body');
+  exchange.paramsJson = await readBody(req, maxBodyBytes);
+  return parseJson(exchange.paramsJson, 'The body');
 }
 
 async function readBody(req: IncomingMessage, limit: number): Promise<string> {

@@ -7,6 +7,8 @@ export interface Exchange {
   readonly requestId: string;
   readonly queryString: string;
   readonly logLine: LogLine;
+  /** The JSON that a GraphQL request's variables came in, once it has been read. */
+  paramsJson?: string;
 }
 
 /** The request's one line in the log, which is written when it ends. */

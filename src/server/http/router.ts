@@ -27,6 +27,8 @@ export function createRouter(
   const routeByPath = new Map(Object.entries(routes));
   const allowOrigins = cors({
     origin: corsOrigins.includes('*') ? '*' : [...corsOrigins],
+    // For the cookies that a proxy passes on.
+    credentials: !corsOrigins.includes('*'),
     methods: ['GET', 'POST'],
     exposedHeaders: [...BUDGET_HEADERS, REPLAYED_HEADER, 'X-Request-Id'],
     maxAge: PREFLIGHT_CACHE_SECONDS,

@@ -5,7 +5,10 @@ export function addRateLimit(builder: Builder): void {
   const rateLimit = builder.objectRef<Admission>('RateLimit').implement({
     description: "The caller's budget once this request's price is reserved, before any refund.",
     fields: (t) => ({
-      cost: t.exposeInt('requestedCost', { description: "This request's requested cost, in points." }),
+      cost: t.int({
+        description: "This request's requested cost, in points.",
+        resolve: ({ price }) => price.requested,
+      }),
       limit: t.int({
         description: 'The points that the bucket holds when full.',
         resolve: ({ budget }) => budget.capacity,

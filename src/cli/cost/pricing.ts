@@ -1,0 +1,74 @@
+import { type GraphQLSchema, validate } from 'graphql';
+import { type ExplainedField, explainPrice, Refusal, type Tariff } from '../../cost-limit/index.ts';
+import { placed } from '../../platform/graphql/errors-in-files.ts';
+import type { FoundOperation } from './operations.ts';
+
+/** With no `limits.maxPageSize` there is no worst case. This is the commonest limit among public APIs. */
+const USUAL_MAX_PAGE_SIZE = 100;
+
+export interface PricedOperation {
+  readonly file: string;
+  readonly operationName: string | null;
+  readonly requestedQueryCost: number;
+  readonly depth: number;
+  readonly fields: readonly ExplainedField[];
+  /** The sizes that rest on a variable with no value. */
+  readonly worstCase?: readonly AssumedSize[];
+}
+
+export interface AssumedSize {
+  readonly field: string;
+  readonly argument: string;
+  readonly size: number;
+  /** False if nothing keeps a request to this size. */
+  readonly isLimit: boolean;
+}
+
+interface Setting {
+  readonly schema: GraphQLSchema;
+  readonly tariff: Tariff;
+  readonly variables: Record<string, unknown>;
+}
+
+/** A mistake in one operation does not stop the others. */
+export function priceOperations(operations: readonly FoundOperation[], setting: Setting) {
+  const priced: PricedOperation[] = [];
+  const problems = new Set<string>();
+  for (const operation of operations) {
+    try {
+      priced.push(priceOne(operation, setting));
+    } catch (error) {
+      if (!(error instanceof Refusal)) throw error;
+      const { loc } = operation.definition;
+      for (const each of error.errors)
+        problems.add(placed(each, `${loc?.source.name}:${loc?.startToken.line}`));
+    }
+  }
+  return { priced, problems: [...problems] };
+}
+
+function priceOne(
+  { file, definition, document }: FoundOperation,
+  { schema, tariff, variables }: Setting,
+): PricedOperation {
+  const errors = validate(schema, document);
+  if (errors.length > 0) throw new Refusal(errors);
+
+  const assumed = new Map<string, AssumedSize>();
+  const price = tariff.price(tariff.select(document, { variables, allowsUnknownVariables: true }), {
+    onUnknownSize({ field, argument, most }) {
+      const isLimit = Number.isFinite(most);
+      const size = isLimit ? most : USUAL_MAX_PAGE_SIZE;
+      assumed.set(`${field} ${argument}`, { field, argument, size, isLimit });
+      return size;
+    },
+  });
+  return {
+    file,
+    operationName: definition.name?.value ?? null,
+    requestedQueryCost: price.requested,
+    depth: price.plan.depth,
+    fields: explainPrice(price),
+    ...(assumed.size > 0 && { worstCase: [...assumed.values()] }),
+  };
+}

@@ -1,0 +1,105 @@
+import { type ExecutionResult, type GraphQLSchema, OperationTypeNode } from 'graphql';
+import type { GraphQLParams, YogaLogger } from 'graphql-yoga';
+import type { AccountOptions } from '../account.ts';
+import { Breaker } from '../budget/breaker.ts';
+import { withFailover } from '../budget/failover.ts';
+import type { Client } from '../client.ts';
+import { Effort } from '../effort.ts';
+import { InFlight } from '../in-flight.ts';
+import { type Meter, meterAnswer, meterRequest } from '../meter.ts';
+import type { Receipt } from '../receipt.ts';
+import { refusal } from '../refusal.ts';
+import type { Steps } from '../steps.ts';
+import type { Outcome } from '../stream.ts';
+import { Tab } from '../tab.ts';
+import { createTariff } from '../tariff.ts';
+import type { GatewayMeterOptions } from './options.ts';
+
+export interface YogaOperation<ServerContext> {
+  readonly schema: GraphQLSchema;
+  readonly request: Request;
+  readonly params: GraphQLParams;
+  readonly context: ServerContext;
+}
+
+/** The meter of one Yoga server, whose schema may change. */
+export class YogaMeter<C extends Client, ServerContext> {
+  logger: Pick<YogaLogger, 'info' | 'error'> = console;
+  readonly #options: GatewayMeterOptions<C, ServerContext>;
+  readonly #accounts: AccountOptions;
+  readonly #shared = { inFlight: new InFlight(), effort: new Effort() };
+  readonly #meters = new WeakMap<GraphQLSchema, Meter>();
+
+  constructor(options: GatewayMeterOptions<C, ServerContext>) {
+    const { store, mode = 'enforce', onStoreFailure = 'local' } = options;
+    const breaker =
+      options.breaker ??
+      new Breaker({
+        onDown: (error) => this.logger.error('The budget store is down.', String(error)),
+        onUp: () => this.logger.info('The budget store is back.'),
+      });
+    this.#options = options;
+    this.#accounts = { store: withFailover(store, breaker, onStoreFailure), mode, onStoreFailure };
+  }
+
+  /** Throws for prices or field limits that do not fit the schema. */
+  meterOf(schema: GraphQLSchema): Meter {
+    let meter = this.#meters.get(schema);
+    if (!meter) {
+      meter = { ...this.#accounts, ...this.#shared, tariff: createTariff(schema, this.#options) };
+      this.#meters.set(schema, meter);
+    }
+    return meter;
+  }
+
+  run(
+    { schema, request, params, context }: YogaOperation<ServerContext>,
+    execute: Steps<C>['execute'],
+  ): Promise<Outcome> {
+    const { identify, findDocument, idempotency, assertAllowed } = this.#options;
+    return meterRequest<C>(
+      this.meterOf(schema),
+      {
+        operationName: params.operationName,
+        variables: params.variables,
+        costMode: request.headers.get('graphql-cost'),
+        signal: request.signal,
+        assertAllowed(kind) {
+          if (kind === OperationTypeNode.MUTATION && request.method === 'GET') {
+            throw refusal('BAD_REQUEST', 'Send a mutation by POST.', {
+              http: { status: 405, headers: { Allow: 'POST' } },
+            });
+          }
+          assertAllowed?.(kind, context);
+        },
+      },
+      {
+        identify: () => identify(request, context),
+        findDocument: (client) => findDocument?.(params, client) ?? { text: params.query ?? '' },
+        idempotencyFor: (client) => idempotency?.(request, client),
+        execute,
+        report: (receipt) => this.#report(receipt, context),
+      },
+    );
+  }
+
+  async chargeFor(
+    answer: ExecutionResult,
+    request: Request,
+    context: ServerContext,
+  ): Promise<ExecutionResult> {
+    const client = await this.#options.identify(request, context);
+    const idempotency = this.#options.idempotency?.(request, client) !== undefined;
+    const tab = new Tab(client, this.#accounts, (receipt) => this.#report(receipt, context), { idempotency });
+    return meterAnswer(tab, answer);
+  }
+
+  /** The request has run and paid by now, so a hook that fails must not fail it. */
+  async #report(receipt: Receipt<C>, context: ServerContext): Promise<void> {
+    try {
+      await this.#options.onReceipt?.(receipt, context);
+    } catch (error) {
+      this.logger.error('onReceipt failed.', error);
+    }
+  }
+}

@@ -1,0 +1,83 @@
+import {
+  buildASTSchema,
+  buildClientSchema,
+  type DefinitionNode,
+  type DocumentNode,
+  GraphQLError,
+  type GraphQLSchema,
+  isTypeDefinitionNode,
+  isTypeExtensionNode,
+  Kind,
+  parse,
+  Source,
+  specifiedScalarTypes,
+  type TypeExtensionNode,
+  visit,
+} from 'graphql';
+import { InputError } from '../errors.ts';
+import { parseJsonText } from '../text-file.ts';
+import { blaming } from './errors-in-files.ts';
+
+const KEYWORDS: Record<TypeExtensionNode['kind'], string> = {
+  [Kind.SCALAR_TYPE_EXTENSION]: 'scalar',
+  [Kind.OBJECT_TYPE_EXTENSION]: 'type',
+  [Kind.INTERFACE_TYPE_EXTENSION]: 'interface',
+  [Kind.UNION_TYPE_EXTENSION]: 'union',
+  [Kind.ENUM_TYPE_EXTENSION]: 'enum',
+  [Kind.INPUT_OBJECT_TYPE_EXTENSION]: 'input',
+};
+
+/** The schema is someone else's. Real ones break rules that have no bearing on a price. */
+const LENIENTLY = { assumeValid: true };
+
+/** Reads SDL, a subgraph's included, or the JSON of an introspection. */
+export function parseSchema(text: string, name: string): GraphQLSchema {
+  const schema = blaming(name, () =>
+    text.trimStart().startsWith('{') ? fromIntrospection(text, name) : fromSdl(text, name),
+  );
+  if (!schema.getQueryType()) throw new InputError(`${name} has no Query type. Is it the whole schema?`);
+  return schema;
+}
+
+function fromIntrospection(text: string, name: string): GraphQLSchema {
+  const json = Object(parseJsonText(text, name));
+  const __schema = json.data?.__schema ?? json.__schema;
+  if (!__schema)
+    throw new InputError(
+      `${name} is JSON with no "__schema". Expected SDL, or the result of an introspection.`,
+    );
+  return buildClientSchema({ __schema }, LENIENTLY);
+}
+
+function fromSdl(text: string, name: string): GraphQLSchema {
+  const written = parse(new Source(text, name));
+  const document = { ...written, definitions: [...written.definitions, ...basesForExtensions(written)] };
+  assertKnownTypes(document);
+  return buildASTSchema(document, LENIENTLY);
+}
+
+/** A subgraph extends types that only other subgraphs define. */
+function basesForExtensions(document: DocumentNode): DefinitionNode[] {
+  const defined = definedTypes(document);
+  const missing = document.definitions
+    .filter(isTypeExtensionNode)
+    .filter(({ name }) => !defined.has(name.value));
+  const bases = new Set(missing.map(({ kind, name }) => `${KEYWORDS[kind]} ${name.value}`));
+  return [...bases].flatMap((base) => parse(base).definitions);
+}
+
+/** Building the schema would say which type is unknown, but not where. */
+function assertKnownTypes(document: DocumentNode): void {
+  const known = definedTypes(document);
+  for (const { name } of specifiedScalarTypes) known.add(name);
+  visit(document, {
+    NamedType(node) {
+      if (!known.has(node.name.value))
+        throw new GraphQLError(`Unknown type "${node.name.value}".`, { nodes: node });
+    },
+  });
+}
+
+function definedTypes({ definitions }: DocumentNode): Set<string> {
+  return new Set(definitions.filter(isTypeDefinitionNode).map(({ name }) => name.value));
+}

@@ -1,0 +1,65 @@
+import { getIntrospectionQuery } from 'graphql';
+import { z } from 'zod';
+import { InputError, messageOf, rootCause } from '../errors.ts';
+import { readTextFile } from '../text-file.ts';
+
+const TIMEOUT_MS = 30_000;
+
+/** Newest first. A server leaves out deprecated arguments unless asked, and an older one refuses to be asked. */
+const INTROSPECTIONS = [
+  { inputValueDeprecation: true, directiveIsRepeatable: true, oneOf: true },
+  { inputValueDeprecation: true, directiveIsRepeatable: true },
+  {},
+].map((options) => JSON.stringify({ query: getIntrospectionQuery({ descriptions: false, ...options }) }));
+
+const introspected = z.object({ data: z.object({ __schema: z.looseObject({}) }) });
+const refused = z.object({ errors: z.tuple([z.object({ message: z.string() })], z.unknown()) });
+
+/** Where a schema's text comes from. */
+export interface SchemaSource {
+  /** Holds no secret. */
+  readonly name: string;
+  readonly isIntrospected: boolean;
+  read(): Promise<string>;
+}
+
+export function schemaFile(path: string): SchemaSource {
+  return { name: path, isIntrospected: false, read: () => readTextFile(path) };
+}
+
+export function schemaAt(url: URL, headers: Readonly<Record<string, string>>): SchemaSource {
+  const name = url.origin + url.pathname;
+  let introspections = INTROSPECTIONS;
+
+  async function ask(body: string) {
+    const response = await fetch(url, {
+      method: 'POST',
+      headers: { accept: 'application/json', ...headers, 'content-type': 'application/json' },
+      body,
+      redirect: 'manual',
+      signal: AbortSignal.timeout(TIMEOUT_MS),
+    }).catch((error: unknown) => {
+      throw new InputError(`Cannot reach ${name}: ${messageOf(rootCause(error))}`);
+    });
+    return { status: response.status, json: await response.json().catch(() => undefined) };
+  }
+
+  async function read(): Promise<string> {
+    let answered = '';
+    for (const [index, body] of introspections.entries()) {
+      const { status, json } = await ask(body);
+      const { data } = introspected.safeParse(json);
+      if (data) {
+        if (introspections === INTROSPECTIONS) introspections = INTROSPECTIONS.slice(index, index + 1);
+        return JSON.stringify(data);
+      }
+      const message = refused.safeParse(json).data?.errors[0].message.slice(0, 300);
+      answered = `${status}, ${message ? JSON.stringify(message) : 'with no GraphQL'}`;
+    }
+    throw new InputError(
+      `Cannot read the schema of ${name}, which answered ${answered}. Check the URL, log in with --header, or give the schema as a file.`,
+    );
+  }
+
+  return { name, isIntrospected: true, read };
+}

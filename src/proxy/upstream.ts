@@ -1,0 +1,156 @@
+import {
+  BrokenCircuitError,
+  type CircuitBreakerPolicy,
+  ConsecutiveBreaker,
+  circuitBreaker,
+  handleWhen,
+} from 'cockatiel';
+import { buildConnector, Pool } from 'undici';
+import { z } from 'zod';
+import type { ProxyPolicy } from '../platform/config/proxy.ts';
+import { messageOf } from '../platform/errors.ts';
+import type { Logger } from '../platform/log.ts';
+import { parseExact } from './exact-json.ts';
+
+const FAILURES_IN_A_ROW = 5;
+const TRY_AGAIN_AFTER_MS = 1000;
+/** What middleware in front of an API answers in its own words. A client acts on the status. */
+const GATEKEEPER_STATUSES = new Set([401, 403, 429]);
+const DROPPED = /^(UND_ERR_SOCKET|ECONNRESET|EPIPE)$/;
+
+const graphqlResponse = z
+  .object({ data: z.looseObject({}).nullish(), errors: z.array(z.unknown()).nullish() })
+  .refine(({ data, errors }) => data !== undefined || errors?.length);
+
+export interface Call {
+  readonly headers: Record<string, string>;
+  readonly body: string;
+  /** Whether it may be sent a second time. */
+  readonly isQuery: boolean;
+}
+
+export interface Answer {
+  readonly status: number;
+  readonly headers: Record<string, string | string[] | undefined>;
+  /** From `parseExact`. */
+  readonly body: { data?: Record<string, unknown> | null; errors?: unknown[] | null; extensions?: unknown };
+}
+
+/** Its message is for the client, and its cause for the log. */
+export class UpstreamFailure extends Error {
+  readonly kind: 'unreached' | 'timeout' | 'broken' | 'unusable';
+
+  constructor(kind: UpstreamFailure['kind'], message: string, cause?: unknown) {
+    super(`The API behind this gateway ${message}`, { cause });
+    this.kind = kind;
+  }
+}
+
+/** The API behind the proxy, over kept-alive connections. */
+export class Upstream {
+  readonly #pool: Pool;
+  readonly #path: string;
+  readonly #policy: ProxyPolicy;
+  readonly #breaker: CircuitBreakerPolicy;
+  #isDown = false;
+
+  constructor(url: URL, policy: ProxyPolicy, log: Logger) {
+    // Shorter than the whole call's, so that a connection which never opens is known not to have been reached.
+    const connect = buildConnector({ timeout: Math.ceil(policy.timeoutSeconds * 500) });
+    this.#pool = new Pool(url.origin, {
+      maxResponseSize: policy.maxResponseBytes,
+      headersTimeout: 0,
+      bodyTimeout: 0,
+      connect: (options, done) =>
+        connect(options, (error, socket) =>
+          error
+            ? done(new UpstreamFailure('unreached', 'cannot be reached.', error), null)
+            : done(null, socket),
+        ),
+    });
+    this.#path = url.pathname + url.search;
+    this.#policy = policy;
+    // One client's request can be unusable while the API is well.
+    this.#breaker = circuitBreaker(
+      handleWhen((error) => error instanceof UpstreamFailure && error.kind !== 'unusable'),
+      { breaker: new ConsecutiveBreaker(FAILURES_IN_A_ROW), halfOpenAfter: TRY_AGAIN_AFTER_MS },
+    );
+    this.#breaker.onBreak((reason) => {
+      if (!this.#isDown) log.error({ err: Object(reason).error }, 'The upstream is down');
+      this.#isDown = true;
+    });
+    this.#breaker.onReset(() => {
+      this.#isDown = false;
+      log.info('The upstream is back');
+    });
+  }
+
+  /** Throws an `UpstreamFailure`. */
+  async send(call: Call): Promise<Answer> {
+    try {
+      return await this.#breaker.execute(() => this.#sendInTime(call));
+    } catch (error) {
+      throw error instanceof BrokenCircuitError
+        ? new UpstreamFailure('unreached', 'is failing. Try again.')
+        : error;
+    }
+  }
+
+  close(): Promise<void> {
+    return this.#pool.destroy();
+  }
+
+  async #sendInTime(call: Call): Promise<Answer> {
+    const { timeoutSeconds, maxResponseBytes } = this.#policy;
+    const deadline = new AbortController();
+    const timer = setTimeout(() => deadline.abort(), timeoutSeconds * 1000);
+    try {
+      return await this.#sendOnce(call, deadline.signal).catch((error: unknown) => {
+        // The upstream may close an idle connection just as a request goes down it.
+        if (call.isQuery && DROPPED.test(Object(error).code)) return this.#sendOnce(call, deadline.signal);
+        throw error;
+      });
+    } catch (error) {
+      if (error instanceof UpstreamFailure) throw error;
+      if (deadline.signal.aborted)
+        throw new UpstreamFailure('timeout', `took over ${timeoutSeconds} seconds.`);
+      throw Object(error).code === 'UND_ERR_RES_EXCEEDED_MAX_SIZE'
+        ? new UpstreamFailure('unusable', `answered with over ${maxResponseBytes} bytes. Ask for less.`)
+        : new UpstreamFailure('broken', 'broke off its answer.', messageOf(error));
+    } finally {
+      clearTimeout(timer);
+    }
+  }
+
+  async #sendOnce({ headers, body }: Call, signal: AbortSignal): Promise<Answer> {
+    const response = await this.#pool.request({ method: 'POST', path: this.#path, headers, body, signal });
+    const status = response.statusCode;
+    return { status, headers: response.headers, body: graphqlIn(await response.body.text(), status) };
+  }
+}
+
+function graphqlIn(text: string, status: number): Answer['body'] {
+  const json = parseOrNothing(text);
+  if (isGraphql(json)) return json;
+  const problem = `answered ${status}, and not in GraphQL.`;
+  if (GATEKEEPER_STATUSES.has(status)) {
+    return {
+      errors: [
+        { message: `The API behind this gateway ${problem}`, extensions: { code: 'UPSTREAM_FAILED' } },
+      ],
+    };
+  }
+  throw new UpstreamFailure(status >= 400 && status < 500 ? 'unusable' : 'broken', problem);
+}
+
+function isGraphql(json: unknown): json is Answer['body'] {
+  return graphqlResponse.safeParse(json).success;
+}
+
+function parseOrNothing(text: string): unknown {
+  try {
+    return parseExact(text);
+  } catch {
+    return undefined;
+  }
+}

@@ -1,0 +1,59 @@
+import { OperationTypeNode } from 'graphql';
+import { nameOf, refusal } from '../cost-limit/index.ts';
+import { KEY_PREFIX } from '../partners/ids.ts';
+import type { ProxyPolicy } from '../platform/config/proxy.ts';
+import { messageOf } from '../platform/errors.ts';
+import type { Logger } from '../platform/log.ts';
+import { JwtClients } from '../proxy/jwt-clients.ts';
+import { failed, RELAYED_HEADERS, relayed } from '../proxy/relay.ts';
+import { Upstream, UpstreamFailure } from '../proxy/upstream.ts';
+import { upstreamBody, upstreamHeaders } from '../proxy/upstream-request.ts';
+import type { UpstreamSchema } from '../proxy/upstream-schema.ts';
+import type { Api } from './api.ts';
+
+export function proxyApi(url: URL, schema: UpstreamSchema, policy: ProxyPolicy, log: Logger): Api<undefined> {
+  const upstream = new Upstream(url, policy, log);
+  const jwts = policy.jwt && new JwtClients(policy.jwt);
+  const forwarding = { forwardHeaders: policy.forwardHeaders, keyPrefix: KEY_PREFIX };
+
+  return {
+    schema,
+    users: {
+      isForeign: (token) => !jwts?.isOfThisKind(token),
+      isFamiliar: (token) => jwts?.isFamiliar(token) ?? false,
+      verify: async (token) => jwts?.verify(token),
+    },
+    defaults: {},
+    graphiql: { title: 'GraphiQL' },
+    assertServes(kind) {
+      if (kind !== OperationTypeNode.SUBSCRIPTION) return;
+      throw refusal(
+        'BAD_REQUEST',
+        'This gateway does not proxy subscriptions. Send queries and mutations only.',
+      );
+    },
+    async execute(admission, { req: { headers }, res, requestId, paramsJson = '{}', logLine }) {
+      const { client, operation } = admission;
+      try {
+        const answer = await upstream.send({
+          headers: upstreamHeaders(
+            { headers, requestId, clientId: nameOf(client), address: client.ip },
+            forwarding,
+          ),
+          body: upstreamBody(admission, paramsJson),
+          isQuery: operation.definition.operation === OperationTypeNode.QUERY,
+        });
+        for (const name of RELAYED_HEADERS) {
+          const value = answer.headers[name];
+          if (value) res.setHeader(name, value);
+        }
+        return relayed(answer);
+      } catch (error) {
+        if (!(error instanceof UpstreamFailure)) throw error;
+        logLine.fields.cause = messageOf(error.cause ?? error);
+        return failed(error);
+      }
+    },
+    close: () => upstream.close(),
+  };
+}

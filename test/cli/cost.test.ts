@@ -1,0 +1,140 @@
+import { resolve } from 'node:path';
+import { buildSchema, introspectionFromSchema } from 'graphql';
+import { createSchema, createYoga } from 'graphql-yoga';
+import { expect, test } from 'vitest';
+import { fileWith, run } from '../support/command.ts';
+import { listening } from '../support/upstreams.ts';
+
+const SDL = `type Query { shelves(first: Int = 5): [Shelf!]!, byId(ids: [ID!]!, on: Boolean!): Shelf }
+type Shelf { books(limit: Int): [Book!]!, tags: [String!]!, clerks: [Book!]! }
+type Book { title: String }`;
+const SHELVES = 'query Shelves { shelves(first: 10) { books(limit: 3) { title } } }';
+
+const graphql = (text, name = 'query.graphql') => fileWith(text, name);
+const cost = (args, schema = graphql(SDL), env = {}) => run(['cost', '--schema', schema, ...args], env);
+const pricesOf = async (args, ...rest) =>
+  JSON.parse(/^\[.*^\]/ms.exec((await cost(['--json', ...args], ...rest)).output));
+const pointsOf = async (...args) =>
+  (await pricesOf(...args)).map(({ requestedQueryCost }) => requestedQueryCost);
+
+test('prints where the points go, and the lists with no size', async () => {
+  const file = graphql(SHELVES);
+  expect(await cost([file])).toEqual({
+    code: 0,
+    output: `Shelves (${file}): 40 points, depth 3
+  40  shelves × 10
+   3    books × 3
+
+These lists have no size, and are priced at 20 items. Where one can hold more, give it @listSize or pricing.listSizes:
+  Shelf.clerks
+`,
+  });
+});
+
+test('--max fails an operation that costs more', async () => {
+  expect((await cost(['--max', '40', graphql(SHELVES)])).code).toBe(0);
+  expect(await cost(['--max', '39', graphql(SHELVES)])).toEqual({
+    code: 1,
+    output: expect.stringContaining('costs 40, and --max is 39'),
+  });
+});
+
+test('files share fragments, and a manifest holds many operations', async () => {
+  const files = [
+    graphql('query A { shelves { ...Books } } query B { shelves(first: 1) { tags } }'),
+    graphql('fragment Books on Shelf { books(limit: 2) { title } } fragment Unused on Book { title }'),
+    fileWith({ operations: [{ id: '1', body: SHELVES }] }),
+  ];
+  expect(await pricesOf(files)).toMatchObject([
+    {
+      file: files[0],
+      operationName: 'A',
+      requestedQueryCost: 15,
+      depth: 3,
+      fields: [{ path: ['shelves'] }, {}],
+    },
+    { operationName: 'B', requestedQueryCost: 1 },
+    { file: files[2], operationName: 'Shelves', requestedQueryCost: 40 },
+  ]);
+});
+
+test('a variable with no value is priced at its worst', async () => {
+  const file = graphql(`query ($n: Int, $ids: [ID!]!, $on: Boolean!) {
+    shelves(first: $n) @skip(if: $on) { tags } byId(ids: $ids, on: $on) @include(if: $on) { tags } }`);
+  expect(await pricesOf([file])).toMatchObject([
+    {
+      requestedQueryCost: 101,
+      worstCase: [{ field: 'shelves', argument: 'first', size: 100, isLimit: false }],
+    },
+  ]);
+  expect(
+    (await cost([file], undefined, { CONFIG_FILE: fileWith({ limits: { maxPageSize: 250 } }) })).output,
+  ).toMatch('251 points in the worst case');
+  const [given] = await pricesOf([
+    '--variables',
+    fileWith('\uFEFF{ "n": 7, // a few\r\n "on": false, }'),
+    file,
+  ]);
+  expect([given.requestedQueryCost, given.worstCase]).toEqual([7, undefined]);
+});
+
+test('the schema may be introspection JSON, or an API that needs a header', async () => {
+  const yoga = createYoga({ schema: createSchema({ typeDefs: SDL }) });
+  const { url } = await listening((req, res) =>
+    req.headers.authorization === 'Bearer hunter2' ? yoga(req, res) : res.writeHead(401).end(),
+  );
+  const file = graphql(SHELVES);
+  expect(await pointsOf([file], fileWith({ data: introspectionFromSchema(buildSchema(SDL)) }))).toEqual([40]);
+  expect(await pointsOf(['--header', 'Authorization: Bearer hunter2', file], url)).toEqual([40]);
+  expect(await cost([file], url)).toEqual({ code: 2, output: expect.stringContaining('answered 401') });
+});
+
+test.for([
+  [
+    'renamed',
+    'federation/v2.9", import: ["@key", { name: "@cost", as: "@price" }, "@listSize"]',
+    'price',
+    'listSize',
+  ],
+  ['left under a prefix', 'federation/v2.9", as: "fed"', 'fed__cost', 'fed__listSize'],
+  ["a supergraph's", 'cost/v0.1"', 'cost', 'cost__listSize'],
+])("Federation's directives are read when %s, and undeclared", async ([, link, costName, sizeName]) => {
+  const subgraph = `extend schema @link(url: "https://specs.apollo.dev/${link})
+    extend type Query { beans: [Bean] @${sizeName}(assumedSize: 3) }
+    type Bean @key(fields: "id") @${costName}(weight: 7) { id: ID }`;
+  expect(await pointsOf([graphql('{ beans { id } }')], graphql(subgraph))).toEqual([21]);
+});
+
+test.for([
+  ['a syntax error', () => [[graphql('{\n  shelves {', 'bad.graphql')]], 'bad.graphql:2:12: Syntax Error'],
+  [
+    'an unknown field',
+    () => [[graphql('{ shelves { ...F } }'), graphql('\nfragment F on Shelf { nope }', 'f.graphql')]],
+    'f.graphql:2:23: Cannot query field "nope"',
+  ],
+  [
+    'a negative size',
+    () => [[graphql('\n{ shelves(first: -1) { tags } }')]],
+    'query.graphql:2: "first" of "shelves" is -1',
+  ],
+  [
+    'broken variables',
+    () => [['--variables', fileWith('{\n"a": 1\n"b": 2}'), graphql(SHELVES)]],
+    'file.json:3: not valid JSON: comma expected',
+  ],
+  [
+    'an unknown type',
+    () => [[graphql(SHELVES)], graphql('type Query {\n a: Nope }', 's.graphql')],
+    's.graphql:2:5: Unknown type "Nope"',
+  ],
+])('%s exits 2 with the file and line', async ([, args, message]) => {
+  expect(await cost(...args())).toEqual({ code: 2, output: expect.stringContaining(message) });
+});
+
+test.for(['schema.graphql', 'schema.json'])("GitHub's %s", async (name) => {
+  const file = graphql(`
+    query Issues { viewer { repositories(first: 50) { nodes { issues(first: 10) { totalCount nodes { title } } } } } }
+    query Interfaces { node(id: "1") { id ... on Comment { author { login } } ... on Reactable { reactions(first: 5) {
+      nodes { reactable { id ... on Node { id } reactions(first: 2) { nodes { id } } } } } } } }`);
+  expect(await pointsOf([file], resolve('node_modules/@octokit/graphql-schema', name))).toEqual([602, 28]);
+});

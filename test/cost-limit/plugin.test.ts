@@ -1,0 +1,107 @@
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import SchemaBuilder from '@pothos/core';
+import DirectivesPlugin from '@pothos/plugin-directives';
+import { GraphQLList, GraphQLObjectType, GraphQLSchema, GraphQLString } from 'graphql';
+import { createSchema, createYoga } from 'graphql-yoga';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { COST_DIRECTIVES_SDL, useCostLimit } from '../../src/cost-limit/public.ts';
+import { clientOf, times } from '../support/client.ts';
+import { toyServer } from '../support/toy.ts';
+
+const directives = { cost: { weight: 7 }, listSize: { assumedSize: 3 } };
+const SCHEMAS = {
+  SDL: () =>
+    createSchema({
+      typeDefs: [
+        COST_DIRECTIVES_SDL,
+        'type Query { beans: [String] @cost(weight: 7) @listSize(assumedSize: 3) }',
+      ],
+    }),
+  Pothos() {
+    const builder = new SchemaBuilder({ plugins: [DirectivesPlugin] });
+    builder.queryType({ fields: (t) => ({ beans: t.stringList({ directives, resolve: () => [] }) }) });
+    return builder.toSchema();
+  },
+  'graphql-js'() {
+    const fields = { beans: { type: new GraphQLList(GraphQLString), extensions: { directives } } };
+    return new GraphQLSchema({ query: new GraphQLObjectType({ name: 'Query', fields }) });
+  },
+};
+
+test.for(Object.keys(SCHEMAS))(
+  'a schema in %s brings its prices, and with no options an address pays',
+  async (kind) => {
+    const clients = [];
+    const plugins = [useCostLimit({ onReceipt: ({ client }) => clients.push(client.id) })];
+    const server = createServer(createYoga({ schema: SCHEMAS[kind](), plugins }));
+    await once(server.listen(0, '127.0.0.1'), 'listening');
+    onTestFinished(() => void server.close());
+    const { cost } = await clientOf(`http://127.0.0.1:${server.address().port}/graphql`).query('{ beans }');
+    expect(cost).toMatchObject({ requestedQueryCost: 21, throttleStatus: { maximumAvailable: 1200 } });
+    expect(clients).toEqual(['ip:127.0.0.1']);
+  },
+);
+
+test('identify may be async, and leaves to the address those it does not know', async () => {
+  const plan = { capacity: 5, refillPerSecond: 1, maxQueryCost: 5 };
+  const toy = toyServer({
+    identify: async (request) => request.headers.get('client') && { id: 'ana', plan },
+  });
+  const capacityFor = async (headers) =>
+    (await toy.query('{ __typename }', {}, headers)).cost.throttleStatus.maximumAvailable;
+  expect([await capacityFor({ client: 'ana' }), await capacityFor({})]).toEqual([5, 1200]);
+});
+
+test('an identify that throws runs nothing, and shows nothing', async () => {
+  const toy = toyServer({ identify: () => Promise.reject(new Error('hunter2')), yoga: { batching: true } });
+  const responses = [await toy.query('{ cups { id } }'), await toy.post([{ query: '{ cups { id } }' }])];
+  expect([toy.calls, ...responses.map(({ code }) => code)]).toEqual([
+    0,
+    'INTERNAL_SERVER_ERROR',
+    'INTERNAL_SERVER_ERROR',
+  ]);
+  expect(JSON.stringify(responses)).not.toContain('hunter2');
+});
+
+test('the hook hears of each charge and refusal, and its failure fails no request', async () => {
+  const onReceipt = vi.fn(() => Promise.reject(new Error('Billing is down.')));
+  const toy = toyServer({ onReceipt });
+  expect((await toy.query('query Cups { cups { id } }')).data.cups).toHaveLength(3);
+  await toy.query('{ cups(first: 601) { id } }');
+  expect(onReceipt.mock.calls.map(([receipt]) => receipt)).toMatchObject([
+    { client: { id: 'ana' }, operationName: 'Cups', cost: { charged: 3 }, refusal: undefined },
+    { cost: { charged: 1 }, refusal: { code: 'MAX_COST_EXCEEDED' } },
+  ]);
+});
+
+test('each operation of a batch pays, the malformed too, until the budget runs out', async () => {
+  const toy = toyServer({ plan: { capacity: 23, maxQueryCost: 23 }, yoga: { batching: true } });
+  const { body } = await toy.post([...times(3, () => ({ query: 'mutation { brew { id } }' })), {}]);
+  expect(
+    body.map(({ errors, extensions }) => [errors?.[0].extensions.code, extensions.cost.charged]),
+  ).toEqual([
+    [undefined, 11],
+    [undefined, 11],
+    ['RATE_LIMITED', 0],
+    ['BAD_REQUEST', 1],
+  ]);
+  expect(toy.calls).toBe(2);
+});
+
+test("an answer from another plugin's cache costs a point", async () => {
+  const cache = { onParams: ({ setResult }) => setResult({ data: { cups: [] } }) };
+  const toy = toyServer({ plan: { capacity: 1, maxQueryCost: 1 }, yoga: { plugins: [cache] } });
+  expect(await toy.query('{ cups { id } }')).toMatchObject({ data: { cups: [] }, cost: { charged: 1 } });
+  expect((await toy.query('{ cups { id } }')).status).toBe(429);
+});
+
+test.for([
+  [{ limit: {} }, 'useCostLimit has no option "limit"'],
+  [{ limits: { maxDeph: 3 } }, 'useCostLimit has no option "limits.maxDeph"'],
+  [{ mode: 'watch' }, "mode: expected enforce or observe, got 'watch'"],
+  [{ store: { password: 'hunter2' } }, 'expected memoryStore() or redisStore(redis), got [Object].'],
+  [{ anonymousPlan: { capacity: 5 } }, 'plan.refillPerSecond: expected a positive number'],
+])('%j is refused at once', ([options, message]) => {
+  expect(() => useCostLimit(options)).toThrow(message);
+});

@@ -1,0 +1,20 @@
+// Type-checked by .ci/check-package, against the installed package.
+import { type Receipt, redisStore, useCostLimit } from 'cafesocial-gateway/cost-limit';
+import { createSchema, createYoga } from 'graphql-yoga';
+import { Cluster, Redis } from 'ioredis';
+
+const plan = { capacity: 1000, refillPerSecond: 50, maxQueryCost: 500 };
+
+createYoga({
+  schema: createSchema({ typeDefs: 'type Query { a: Int }' }),
+  plugins: [
+    useCostLimit({
+      store: redisStore(new Redis()),
+      identify: async (request) => ({ id: request.headers.get('x-api-key') ?? 'nobody', plan }),
+      onReceipt: ({ cost }: Receipt) => cost.charged.toFixed(),
+    }),
+    useCostLimit({ store: redisStore(new Cluster([])) }),
+    // @ts-expect-error A mode that does not exist.
+    useCostLimit({ mode: 'watch' }),
+  ],
+});

@@ -1,0 +1,133 @@
+import { writeFileSync } from 'node:fs';
+import { getIntrospectionQuery } from 'graphql';
+import { describe, expect, test, vi } from 'vitest';
+import { sha256 } from '../../src/platform/secrets.ts';
+import { stillPlan } from '../support/app.ts';
+import { clientOf, times } from '../support/client.ts';
+import { proxyTo, REAL_UPSTREAMS, SHOP, scriptedProxy } from '../support/upstreams.ts';
+
+const BOOKS = '{ books(first: 10) { title } }';
+
+describe.for(Object.keys(REAL_UPSTREAMS))('in front of %s', (kind) => {
+  test('responses equal the direct ones, but for the cost', async () => {
+    const { url } = await REAL_UPSTREAMS[kind]();
+    const proxy = await proxyTo(url);
+    const seen = ({ status, headers, body: { extensions, ...body } }) => ({
+      status,
+      cookies: headers.getSetCookie(),
+      body,
+    });
+    for (const request of [
+      { query: '{ books(first: 400, old: 1) { title } }' },
+      { query: 'query ($v: Json) { echo(value: $v) }', variables: { v: { deep: [1.5, null, '"\\\u2028'] } } },
+      { query: 'query A { books { title } }\nquery B {\n  missing { title } }', operationName: 'B' },
+      { query: '{ locked { title } }' },
+      { query: 'mutation { logIn }' },
+      { query: getIntrospectionQuery() },
+    ]) {
+      const proxied = await proxy.anonymous.post(request);
+      expect(seen(proxied), request.query).toEqual(seen(await clientOf(url).post(request)));
+      expect(proxied.cost.charged).toBeGreaterThan(0);
+    }
+  });
+
+  test('the budget holds', async () => {
+    const { url } = await REAL_UPSTREAMS[kind]();
+    const proxy = await proxyTo(url);
+    const partner = await proxy.partner(stillPlan(30, { maxInFlight: 100 }));
+    const responses = await Promise.all(times(40, () => partner.query('{ books(first: 3) { title } }')));
+    expect(responses.filter(({ status }) => status === 200)).toHaveLength(10);
+    expect(await proxy.usageOf(partner.id)).toMatchObject({ points: 30, throttled: 30 });
+  });
+});
+
+test('numbers pass both ways as they were written, and so do extensions', async () => {
+  const proxy = await scriptedProxy();
+  const value = '[9007199254740993,1.0,1e400,-0,{"__proto__":"12345678901234567890"}]';
+  proxy.answer = (res) => res.end(`{"data":{"echo":${value}},"extensions":{"trace":18446744073709551615}}`);
+  const query = 'query ($v: Json) { echo(value: $v) }';
+  for (const { text } of [
+    await proxy.anonymous.post(`{"query":"${query}","variables":{"v":${value}}}`),
+    await proxy.anonymous.get({ query, variables: `{"v":${value}}` }),
+  ]) {
+    expect(text).toContain(`{"data":{"echo":${value}},"extensions":{"trace":18446744073709551615,"cost":{`);
+  }
+  expect(proxy.received.map(({ body }) => body)).toEqual(
+    times(2, () => `{"query":"${query}","variables":{"v":${value}}}`),
+  );
+});
+
+test('only what was priced is sent on', async () => {
+  const proxy = await scriptedProxy();
+  const [dear, cheap] = [
+    'query Dear { books(first: 9999) { title } }',
+    'query Cheap($n: Int) { books(first: $n) { title } }',
+  ];
+  const body = `{"query":"${dear}","query":"${dear}${cheap}","operationName":"Cheap",
+    "variables":{"n":9999,"n":1,"other":2},"extensions":{"x":1},"id":"dear"}`;
+  await proxy.anonymous.request(
+    { method: 'POST', headers: { 'content-type': 'application/json' }, body },
+    `?query=${dear}`,
+  );
+  expect(proxy.received.map(({ url, body }) => [url, JSON.parse(body)])).toEqual([
+    ['/graphql', { query: ' '.repeat(dear.length) + cheap, operationName: 'Cheap', variables: { n: 1 } }],
+  ]);
+});
+
+test('what is refused or only estimated is not sent on', async () => {
+  const { anonymous, received } = await scriptedProxy();
+  const responses = [
+    await anonymous.query('{ books(first: 501) { title } }'),
+    await anonymous.query('{ books(first: -1) { title } }'),
+    await anonymous.query('{ ... @defer { books { title } } }'),
+    await anonymous.query('subscription { sold { title } }'),
+    await anonymous.post([{ query: BOOKS }]),
+    await anonymous.query(BOOKS, {}, { 'graphql-cost': 'estimate' }),
+  ];
+  expect(responses.map(({ code }) => code)).toEqual([
+    'MAX_COST_EXCEEDED',
+    'INVALID_PAGE_SIZE',
+    'GRAPHQL_VALIDATION_FAILED',
+    'BAD_REQUEST',
+    'BAD_REQUEST',
+    undefined,
+  ]);
+  expect([responses[3].error.message, received]).toEqual([
+    expect.stringContaining('does not proxy subscriptions'),
+    [],
+  ]);
+});
+
+test('a persisted query is sent on as its text', async () => {
+  const { anonymous, received } = await scriptedProxy();
+  const extensions = { persistedQuery: { version: 1, sha256Hash: sha256(BOOKS) } };
+  await anonymous.post({ query: BOOKS, extensions });
+  await anonymous.post({ extensions });
+  expect(JSON.parse(received[1].body)).toEqual({ query: BOOKS, variables: {} });
+});
+
+test("the upstream's errors set no header, status or label, and a longer list than was priced is paid for", async () => {
+  const proxy = await scriptedProxy();
+  const errors = [
+    { message: 'No.', extensions: { code: 'CHOSEN', http: { status: 503, headers: { 'x-chosen': '1' } } } },
+  ];
+  proxy.answer = (res) =>
+    res.end(JSON.stringify({ data: { books: times(15, () => ({ title: '' })) }, errors }));
+  const { status, headers, body, cost } = await proxy.anonymous.query(BOOKS);
+  expect([status, headers.has('x-chosen'), body.errors, cost.charged]).toEqual([200, false, errors, 15]);
+  expect(await proxy.metrics()).not.toContain('CHOSEN');
+});
+
+test('a changed schema is picked up, and a broken one changes nothing', async () => {
+  const proxy = await scriptedProxy({ proxy: { schemaRefreshSeconds: 0.05 } });
+  const codeOf = async (query) => (await proxy.anonymous.query(query)).code;
+  expect(await codeOf('{ added }')).toBe('GRAPHQL_VALIDATION_FAILED');
+  writeFileSync(proxy.schema, 'type Query {');
+  await vi.waitFor(
+    () => expect(proxy.logs.map(({ msg }) => msg)).toContain('Kept the schema as it was'),
+    10_000,
+  );
+  expect(await codeOf(BOOKS)).toBeUndefined();
+  writeFileSync(proxy.schema, `${SHOP} extend type Query { added: Int }`);
+  await vi.waitFor(async () => expect(await codeOf('{ added }')).toBeUndefined(), 10_000);
+});

@@ -1,0 +1,83 @@
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import { text } from 'node:stream/consumers';
+import { ApolloServer } from '@apollo/server';
+import { startStandaloneServer } from '@apollo/server/standalone';
+import { GraphQLError, GraphQLScalarType } from 'graphql';
+import { createSchema, createYoga } from 'graphql-yoga';
+import { onTestFinished } from 'vitest';
+import { schemaAt, schemaFile } from '../../src/platform/graphql/schema-source.ts';
+import { UpstreamSchema } from '../../src/proxy/upstream-schema.ts';
+import { proxyApi } from '../../src/server/proxy-api.ts';
+import { appForTest } from './app.ts';
+import { times } from './client.ts';
+import { fileWith } from './command.ts';
+
+/** With no annotations. */
+export const SHOP = `
+  scalar Json
+  type Query { books(first: Int, old: Int @deprecated): [Book!]!, echo(value: Json): Json, locked: Book, missing: Book }
+  type Mutation { logIn: Boolean }
+  type Subscription { sold: Book }
+  type Book { title: String }`;
+
+const fail = (extensions) => () => Promise.reject(new GraphQLError('No.', { extensions }));
+const resolvers = {
+  Json: new GraphQLScalarType({ name: 'Json' }),
+  Query: {
+    books: (_, { first }) => times(Math.min(3, first ?? 3), (n) => ({ title: `Café ☕ ${n}` })),
+    echo: (_, { value }) => value,
+    locked: fail({ code: 'UNAUTHENTICATED', http: { status: 401 } }),
+    missing: fail({ code: 'NOT_FOUND', hint: { page: 2 } }),
+  },
+  Mutation: {
+    logIn: (_, __, { res }) =>
+      Boolean(res.setHeader('Set-Cookie', ['a=1; HttpOnly', 'b=2; Expires=Fri, 01 Jan 2100 00:00:00 GMT'])),
+  },
+};
+
+export async function listening(handler, port = 0) {
+  const server = createServer(handler);
+  await once(server.listen(port, '127.0.0.1'), 'listening');
+  const stop = () => server.close().closeAllConnections();
+  onTestFinished(stop);
+  return { url: `http://127.0.0.1:${server.address().port}/graphql`, port: server.address().port, stop };
+}
+
+export const REAL_UPSTREAMS = {
+  Yoga: () => listening(createYoga({ schema: createSchema({ typeDefs: SHOP, resolvers }), logging: false })),
+  async 'Apollo Server'() {
+    const server = new ApolloServer({ typeDefs: SHOP, resolvers, includeStacktraceInErrorResponses: false });
+    onTestFinished(() => server.stop());
+    return startStandaloneServer(server, {
+      listen: { host: '127.0.0.1', port: 0 },
+      context: async ({ res }) => ({ res }),
+    });
+  },
+};
+
+/** A proxy in this process. With no `schema` file, it introspects. */
+export async function proxyTo(url, { schema, ...options } = {}) {
+  const loaded = await UpstreamSchema.load(schema ? schemaFile(schema) : schemaAt(new URL(url), {}));
+  return appForTest({
+    policy: {},
+    ...options,
+    api: ({ policy, log }) => proxyApi(new URL(url), loaded, policy.proxy, log),
+  });
+}
+
+/** A proxy to an upstream that records what it gets, and answers as the test says. */
+export async function scriptedProxy(policy = {}) {
+  const it = { received: [], answer: (res) => res.end('{"data":{"books":[]}}') };
+  async function handle(req, res) {
+    it.received.push({ headers: req.headers, url: req.url, body: await text(req) });
+    it.answer(res);
+  }
+  const { url, port, stop } = await listening(handle);
+  const schema = fileWith(SHOP, 'shop.graphql');
+  return Object.assign(it, await proxyTo(url, { policy, schema }), {
+    schema,
+    stopUpstream: stop,
+    startUpstream: () => listening(handle, port),
+  });
+}
