@@ -9,8 +9,8 @@ function loadedBy(specifier) {
   const hooks = JSON.stringify(`data:text/javascript,${encodeURIComponent(PRINT_EACH_MODULE)}`);
   const program = `(await import('node:module')).register(${hooks}); await import('${specifier}');`;
   const urls = execFileSync(process.execPath, ['--input-type=module', '-e', program], { encoding: 'utf8' });
-  const parts = [...urls.matchAll(/.*\/node_modules\/([^/]+)|\/(dist\/[^/]+)\/(?!.*node_modules)/g)];
-  return [...new Set(parts.map(([, dependency, folder]) => dependency ?? folder))].sort();
+  const nameOf = (url) => (/.*node_modules\/([^/]+)/.exec(url) ?? /(dist\/[^/]+)/.exec(url))?.[1] ?? [];
+  return [...new Set(urls.split('\n').flatMap(nameOf))].sort();
 }
 
 test('the plugin loads nothing of the gateway', () => {
@@ -19,6 +19,7 @@ test('the plugin loads nothing of the gateway', () => {
     'graphql',
     'graphql-query-complexity',
     'ipaddr.js',
+    'lodash.get',
     'lru-cache',
   ]);
 });
