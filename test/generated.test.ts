@@ -17,18 +17,21 @@ test.for(SCHEMAS)('%s is current (npm run generate:schema)', async ([path, schem
   await expect(printed).toMatchFileSnapshot(`../${path}`);
 });
 
-test('the migrations are current (npm run generate:migration)', async () => {
-  const latest = readdirSync('drizzle/meta')
-    .filter((name) => name.endsWith('_snapshot.json'))
-    .sort()
-    .at(-1);
-  const migrated = JSON.parse(readFileSync(`drizzle/meta/${latest}`, 'utf8'));
-  const tables = Object.assign(
-    {},
-    ...Object.values(import.meta.glob('../src/**/tables.ts', { eager: true })),
-  );
-  expect(await generateMigration(migrated, generateDrizzleJson(tables))).toEqual([]);
-});
+const TABLES = Object.entries(import.meta.glob('../src/**/tables.ts', { eager: true }));
+
+test.for(['gateway', 'social'])(
+  'the migrations of %s are current (npm run generate:migration)',
+  async (part) => {
+    const latest = readdirSync(`drizzle/${part}/meta`)
+      .filter((name) => name.endsWith('_snapshot.json'))
+      .sort()
+      .at(-1);
+    const migrated = JSON.parse(readFileSync(`drizzle/${part}/meta/${latest}`, 'utf8'));
+    const own = TABLES.filter(([path]) => path.includes('/src/social/') === (part === 'social'));
+    const tables = Object.assign({}, ...own.map(([, exported]) => exported));
+    expect(await generateMigration(migrated, generateDrizzleJson(tables))).toEqual([]);
+  },
+);
 
 test.for(SCHEMAS)('everything in %s has a description', ([, schema]) => {
   const types = Object.values(schema.getTypeMap()).filter(

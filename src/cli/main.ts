@@ -4,12 +4,15 @@ import { PriceListError } from '../cost-limit/pricing/price-list-error.ts';
 import { InputError, rootCause } from '../platform/errors.ts';
 import { addCoffeesCommand } from './coffees.ts';
 import { addCostCommand } from './cost.ts';
+import { addInboxesCommand } from './inboxes.ts';
 import { addKeysCommand } from './keys.ts';
 import { addMigrateCommand } from './migrate.ts';
 import { addPartnersCommand } from './partners.ts';
 import { addProxyCommand } from './proxy.ts';
+import { addSeedCommand } from './seed.ts';
 import { addServeCommand } from './serve.ts';
 import { addUsageCommand } from './usage.ts';
+import { addWorkerCommand } from './worker.ts';
 
 const BAD_USAGE = 2;
 const COMMANDS = [
@@ -19,6 +22,9 @@ const COMMANDS = [
   addPartnersCommand,
   addKeysCommand,
   addUsageCommand,
+  addWorkerCommand,
+  addSeedCommand,
+  addInboxesCommand,
   addMigrateCommand,
   addCoffeesCommand,
 ];

@@ -36,18 +36,21 @@ async function proxy(flags: ProxyFlags): Promise<void> {
   const schema = await UpstreamSchema.load(source);
   const mode = flags.observe ? 'observe' : policy.mode;
 
-  await runGateway({ environment, policy: { ...policy, mode }, migrate: flags.migrate }, async ({ log }) => {
-    if (source.isIntrospected) {
-      log.warn(
-        'Introspection does not carry @cost or @listSize. To use them, give --schema, or set pricing in CONFIG_FILE',
-      );
-    }
-    return {
-      api: proxyApi(upstream, schema, policy.proxy, log),
-      welcome: async ({ url }) =>
-        environment.databaseUrl
-          ? undefined
-          : `\nMetering ${upstream.origin}${upstream.pathname} at ${url}/graphql, in ${mode} mode.\nSee who uses what: npx cafesocial usage\n`,
-    };
-  });
+  await runGateway(
+    { environment, policy: { ...policy, mode }, migrate: flags.migrate && ['gateway'], hasWorker: true },
+    async ({ log }) => {
+      if (source.isIntrospected) {
+        log.warn(
+          'Introspection does not carry @cost or @listSize. To use them, give --schema, or set pricing in CONFIG_FILE',
+        );
+      }
+      return {
+        api: proxyApi(upstream, schema, policy.proxy, log),
+        welcome: async ({ url }) =>
+          environment.databaseUrl
+            ? undefined
+            : `\nMetering ${upstream.origin}${upstream.pathname} at ${url}/graphql, in ${mode} mode.\nSee who uses what: npx cafesocial usage\n`,
+      };
+    },
+  );
 }

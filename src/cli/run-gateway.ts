@@ -1,4 +1,5 @@
 import { setFlagsFromString } from 'node:v8';
+import type { Part } from '../platform/database/database.ts';
 import { createLogger } from '../platform/log.ts';
 import type { Api } from '../server/api.ts';
 import { type Gateway, type GatewayOptions, startGateway } from '../server/gateway.ts';
@@ -14,7 +15,12 @@ export interface Opened<User> {
 
 /** Opens the stores, serves until a signal says to stop, and closes them. */
 export async function runGateway<User>(
-  { environment, policy, migrate }: Settings & { readonly migrate: boolean },
+  {
+    environment,
+    policy,
+    migrate,
+    hasWorker,
+  }: Settings & { readonly migrate: readonly Part[] | false; readonly hasWorker: boolean },
   open: (options: GatewayOptions) => Promise<Opened<User>>,
 ): Promise<void> {
   // Left to itself, V8 lets garbage grow to several times the live heap before it collects.
@@ -28,8 +34,8 @@ export async function runGateway<User>(
   }
   const stores = await openStores(environment, policy, log);
   try {
-    if (migrate) await stores.migrate();
-    const options = { environment, policy, stores, log };
+    if (migrate) await stores.migrate(migrate);
+    const options = { environment, policy, stores, log, hasWorker };
     const { api, welcome } = await open(options);
     const gateway = await startGateway(api, options);
     const stopped = runUntilSignalled(gateway, log);

@@ -1,4 +1,5 @@
 import type { Command } from 'commander';
+import { PARTS } from '../platform/database/database.ts';
 import type { DemoAccount } from '../social/demo/account.ts';
 import { readSettings, SETTINGS_HELP } from './settings.ts';
 
@@ -7,11 +8,12 @@ export function addServeCommand(program: Command): void {
     .command('serve')
     .description('Run the CafeSocial gateway.')
     .option('--no-migrate', 'leave the database as it is')
+    .option('--no-worker', 'leave the background jobs to `cafesocial worker`')
     .addHelpText('after', SETTINGS_HELP)
     .action(serve);
 }
 
-async function serve({ migrate }: { migrate: boolean }): Promise<void> {
+async function serve({ migrate, worker }: { migrate: boolean; worker: boolean }): Promise<void> {
   const settings = await readSettings();
   // Loaded here, so that the other commands start quickly.
   const [{ runGateway }, { socialApi }, { openDemo }, { addDemoPartner }] = await Promise.all([
@@ -20,10 +22,11 @@ async function serve({ migrate }: { migrate: boolean }): Promise<void> {
     import('../social/demo/account.ts'),
     import('../partners/demo.ts'),
   ]);
-  await runGateway({ ...settings, migrate }, async ({ environment, stores }) => {
+  await runGateway({ ...settings, migrate: migrate && PARTS, hasWorker: worker }, async (options) => {
+    const { environment, stores } = options;
     const demo = environment.databaseUrl ? undefined : await openDemo(stores.db, environment.dataDir);
     return {
-      api: socialApi(stores, demo),
+      api: socialApi(options, demo),
       welcome: async ({ url, services }) =>
         demo && welcome(url, demo, await addDemoPartner(services.directory)),
     };

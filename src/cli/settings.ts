@@ -19,12 +19,14 @@ export async function readSettings(): Promise<Settings> {
 }
 
 /** Runs a command on the configured database, once it is migrated. */
-export async function withDatabase<Result>(command: (db: Database) => Promise<Result>): Promise<Result> {
-  const { environment } = await readSettings();
+export async function withDatabase<Result>(
+  command: (db: Database, policy: Policy) => Promise<Result>,
+): Promise<Result> {
+  const { environment, policy } = await readSettings();
   const database = await openDatabase(environment);
   try {
     await database.migrate();
-    return await command(database.db);
+    return await command(database.db, policy);
   } finally {
     await database.close();
   }

@@ -10,6 +10,7 @@ const totals = z.object({
   points: z.number(),
   throttled: z.number(),
   wouldRefuse: z.number(),
+  wouldCharge: z.number(),
 });
 const TOTALS = Object.keys(totals.shape).join(' ');
 const optional = z.string().nullable();
@@ -129,8 +130,8 @@ function periodFor({ from, to }: Span): string {
   return hours <= 72 ? 'HOUR' : 'DAY';
 }
 
-function totalColumns({ requests, points, throttled, wouldRefuse }: z.output<typeof totals>) {
-  return { requests, points, throttled, 'would refuse': wouldRefuse };
+function totalColumns({ requests, points, throttled, wouldRefuse, wouldCharge }: z.output<typeof totals>) {
+  return { requests, points, throttled, 'would refuse': wouldRefuse, 'their cost': wouldCharge };
 }
 
 function described({ from, to }: Span): string {

@@ -7,7 +7,7 @@ import { meterStream } from './metered-stream.ts';
 import { actualCost } from './pricing/actual-cost.ts';
 import type { Findings } from './receipt.ts';
 import { Refusal, refusal } from './refusal.ts';
-import { closeClaim, finalCharge } from './settlement.ts';
+import { closeClaim, finalCharge, wasStoppedBeforeRunning } from './settlement.ts';
 import type { Claim, MeteredRequest, Quote, Steps } from './steps.ts';
 import { isStream, type Outcome } from './stream.ts';
 import { Tab } from './tab.ts';
@@ -72,6 +72,10 @@ export async function meterRequest<C extends Client>(
     }
 
     result = outcome;
+    if (wasStoppedBeforeRunning(result)) {
+      account.settle(Math.min(account.charged, 1));
+      return tab.close(new Refusal(result.errors ?? []));
+    }
     known.actual = actualCost(price, result.data);
     account.settle(
       finalCharge({ requested: price.requested, actual: known.actual }, result, request.signal.aborted),
@@ -85,16 +89,18 @@ export async function meterRequest<C extends Client>(
   }
 }
 
-/** Charges a point for an answer that the server gave without the meter: a refusal, or a cached result. */
+/** Charges one point for an answer that is not priced, and then gets it. */
 export async function meterAnswer<C extends Client>(
   tab: Tab<C>,
-  answer: ExecutionResult,
+  answer: Refusal | (() => Promise<ExecutionResult>),
 ): Promise<ExecutionResult> {
   try {
     if (tab.client.refusal) throw tab.client.refusal;
-    if (answer.errors && !('data' in answer)) throw new Refusal(answer.errors);
+    if (answer instanceof Refusal) throw answer;
     await tab.account.reserveMinimum();
-    return tab.close(answer);
+    const result = await answer();
+    tab.account.settle(finalCharge({ requested: 1, actual: 1 }, result, false));
+    return tab.close(result);
   } catch (error) {
     return tab.closeRefused(error);
   }

@@ -12,9 +12,21 @@ export function finalCharge(
   result: ExecutionResult,
   hasHungUp: boolean,
 ): number {
-  if (isOutage(result)) return 0;
+  // One field that met an outage does not make free what the others did.
+  if (isOutage(result)) return Object.values(result.data ?? {}).some((value) => value !== null) ? actual : 0;
   // A failure can null a costly result after the work is done, and so can hanging up.
   return result.errors?.length || hasHungUp ? Math.max(actual, requested) : actual;
+}
+
+/** As by another plugin's validation rule. A result has `data`, even if null, once execution has begun. */
+export function wasStoppedBeforeRunning(result: ExecutionResult): boolean {
+  const isRequestError = (error: GraphQLError) => !error.path && (statusOf(error) ?? 0) < 500;
+  return (
+    !('data' in result) &&
+    result.errors !== undefined &&
+    result.errors.length > 0 &&
+    result.errors.every(isRequestError)
+  );
 }
 
 export function closeClaim(claim: Claim, result: ExecutionResult | undefined): Promise<void> {

@@ -38,10 +38,6 @@ export class Claims {
     }
   }
 
-  deleteExpired(): Promise<void> {
-    return deleteInBatches(this.#db, keys, isExpired);
-  }
-
   async #insert(id: string, fingerprint: string): Promise<boolean> {
     const fresh = { fingerprint, leaseEndsAt: leaseEnd, result: null, createdAt: currentInstant };
     const inserted = await this.#db
@@ -102,6 +98,10 @@ export class Claims {
       },
     };
   }
+}
+
+export function deleteExpiredClaims(db: Database): Promise<void> {
+  return deleteInBatches(db, keys, isExpired);
 }
 
 /** Variables may hold a password. Keyed by what is not stored, their hash cannot be guessed against. */

@@ -1,7 +1,7 @@
-import { index, pgTable, text } from 'drizzle-orm/pg-core';
-import { currentInstant, instant } from '../platform/database/sql.ts';
+import { index, text } from 'drizzle-orm/pg-core';
+import { currentInstant, gatewayTable, instant } from '../platform/database/sql.ts';
 
-export const idempotencyKeys = pgTable(
+export const idempotencyKeys = gatewayTable(
   'idempotency_keys',
   {
     /** The hash of the key and of whose it is. */

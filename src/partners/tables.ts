@@ -1,8 +1,8 @@
-import { boolean, index, jsonb, pgTable, text } from 'drizzle-orm/pg-core';
+import { boolean, index, jsonb, text } from 'drizzle-orm/pg-core';
 import type { PlanTerms } from '../platform/config/plans.ts';
-import { currentInstant, instant, reference, serialId } from '../platform/database/sql.ts';
+import { currentInstant, gatewayTable, instant, reference, serialId } from '../platform/database/sql.ts';
 
-export const partners = pgTable('partners', {
+export const partners = gatewayTable('partners', {
   id: serialId(),
   name: text('name').notNull(),
   plan: text('plan').notNull(),
@@ -11,7 +11,7 @@ export const partners = pgTable('partners', {
   createdAt: instant('created_at').notNull().default(currentInstant),
 });
 
-export const apiKeys = pgTable(
+export const apiKeys = gatewayTable(
   'api_keys',
   {
     id: serialId(),

@@ -18,7 +18,8 @@ export function relayed({ status, body }: Answer): Relayed {
   const extensions = { code: 'UPSTREAM_ERRORS', ...(status === 503 && { http: { status } }) };
   const hasFailed = Boolean(body.errors?.length) || status >= 400;
   return {
-    data: body.data,
+    // An upstream that answers with errors alone may still have done the work.
+    data: body.data ?? null,
     ...(hasFailed && { errors: [new GraphQLError('The upstream answered with errors.', { extensions })] }),
     extensions: { http: { status } },
     stringify: (metered) =>

@@ -34,19 +34,27 @@ export function adminRoutes(options: AdminOptions): Routes {
 }
 
 /** Built at its first use, which keeps it out of the time to start. */
-async function adminApi({ db, directory, ledger, log, policy }: AdminOptions): Promise<Route> {
+async function adminApi({
+  db,
+  directory,
+  ledger,
+  deprecatedUses,
+  log,
+  policy,
+}: AdminOptions): Promise<Route> {
   const { createAdminSchema } = await import('../partners/admin/schema.ts');
-  const context = ({ exchange: { requestId } }: ServerContext): AdminContext => ({
+  const context = ({ call: { requestId } }: ServerContext): AdminContext => ({
     db,
     directory,
     ledger,
+    deprecatedUses,
     log: log.child({ requestId }),
   });
   return graphqlEndpoint({
     serves: { schema: createAdminSchema(), context },
     maxBodyBytes: policy.limits.maxBodyBytes,
     log,
-  });
+  }).route;
 }
 
 function behind(tokenByVariable: Record<string, string | undefined>, route: Route): Route {

@@ -1,9 +1,10 @@
-import type { ExecutionResult, GraphQLSchema, OperationTypeNode } from 'graphql';
+import type { ExecutionResult, GraphQLSchema } from 'graphql';
 import type { GraphiQLOptions } from 'graphql-yoga';
 import type { Admission, FieldLimits, QueryPlan, TariffOptions } from '../cost-limit/index.ts';
 import { fieldLimitsOver } from '../platform/config/field-limits.ts';
 import type { Policy } from '../platform/config/policy.ts';
-import type { Exchange } from './http/exchange.ts';
+import type { JobHandler } from '../platform/jobs/kinds.ts';
+import type { Call } from './http/exchange.ts';
 import type { Caller, Users } from './identify.ts';
 
 /** What a gateway serves behind its meter. */
@@ -15,15 +16,22 @@ export interface Api<User> {
   readonly graphiql: GraphiQLOptions;
   /** Whether a mutation's result may be stored for its `Idempotency-Key`. Without this, keys are not honoured. */
   readonly mayStoreResult?: (plan: QueryPlan) => boolean;
-  /** Throws a `Refusal` for a kind of operation that is not served. */
-  readonly assertServes?: (kind: OperationTypeNode) => void;
+  readonly hasSubscriptions: boolean;
+  /** Whether a field, as `Type.field`, is about who asks. Without this, no result is public. */
+  readonly isPersonal?: (coordinate: string) => boolean;
+  /** By route. */
+  readonly resources?: Readonly<Record<string, Resource>>;
+  readonly jobs?: readonly JobHandler[];
   /** Unexpected errors in the result are masked afterwards. Throws a `Refusal` if nothing ran. */
   execute(
     admission: Admission<Caller<User>>,
-    exchange: Exchange,
+    call: Call,
   ): Promise<ExecutionResult | AsyncIterable<ExecutionResult>>;
   close?(): Promise<void>;
 }
+
+/** What anyone may see of the thing with an id. Throws `NOT_FOUND`. */
+export type Resource = (id: string) => Promise<Record<string, unknown>>;
 
 export interface ApiSchema {
   readonly current: GraphQLSchema;

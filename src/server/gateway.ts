@@ -1,5 +1,6 @@
 import type { Environment } from '../platform/config/environment.ts';
 import type { Policy } from '../platform/config/policy.ts';
+import { Worker } from '../platform/jobs/worker.ts';
 import { generatedAdminToken, saveAdminUrl } from '../platform/local-admin.ts';
 import type { Logger } from '../platform/log.ts';
 import { adminRoutes } from './admin.ts';
@@ -10,7 +11,9 @@ import type { Routes } from './http/exchange.ts';
 import { type Listener, listen } from './http/listener.ts';
 import { createRouter } from './http/router.ts';
 import { createIdentifier } from './identify.ts';
-import { meteredRoute } from './metered-route.ts';
+import { gatewayJobs } from './jobs.ts';
+import { graphqlSockets, type Sockets } from './live/sockets.ts';
+import { meteredApi } from './metered-route.ts';
 import { withPages } from './pages.ts';
 import { type Reloader, startReloading } from './reloading.ts';
 import { type Services, startServices } from './services.ts';
@@ -21,6 +24,8 @@ export interface GatewayOptions {
   readonly policy: Policy;
   readonly stores: Stores;
   readonly log: Logger;
+  /** Whether this process runs jobs too. */
+  readonly hasWorker: boolean;
 }
 
 export interface Gateway extends Listener {
@@ -44,35 +49,50 @@ export async function startGateway<User>(api: Api<User>, options: GatewayOptions
     log,
   });
   let reloader: Reloader | undefined;
+  let sockets: Sockets | undefined;
+  let worker: Worker | undefined;
   const listeners: Listener[] = [];
 
-  async function serve(routes: Routes, port: number): Promise<string> {
+  async function serve(routes: Routes, port: number, upgrade?: Sockets['upgrade']): Promise<string> {
     const router = createRouter(routes, {
       corsOrigins: policy.corsOrigins,
       log,
       onResponse: services.metrics.countResponse,
     });
-    const listener = await listen(router, { host, port, ...policy.timeouts });
+    const listener = await listen(router, { host, port, upgrade, ...policy.timeouts });
     listeners.push(listener);
     return listener.url;
   }
 
+  /** The sockets first: a client that is told of the stop subscribes again elsewhere, and one told "complete" does not. */
+  async function closeStreams(): Promise<void> {
+    await sockets?.stop();
+    await services.streams.stop();
+  }
+
   async function stop(): Promise<void> {
-    await Promise.all(listeners.map((listener) => listener.stop()));
+    await Promise.all([...listeners.map((listener) => listener.stop()), closeStreams(), worker?.stop()]);
     reloader?.stop();
     await Promise.all([services.stop(), api.close?.()]);
   }
 
   try {
     const setting = { ...options, services, identify };
+    const { endpoint, resources } = meteredApi(api, setting);
     const open = {
-      ...withPages(meteredRoute(api, setting), api, { ...setting, adminToken }),
+      ...resources,
+      ...withPages(endpoint.route, api, { ...setting, adminToken }),
       ...healthRoutes(stores, policy),
     };
     const admin = adminRoutes({ ...services, db: stores.db, adminToken, metricsToken, policy, log });
     reloader = await startReloading(api, services.trusted, options);
 
-    const url = await serve(adminPort === undefined ? { ...open, ...admin } : open, port);
+    services.deprecations.applyTo(api.schema.current, Object.keys(open));
+    if (api.hasSubscriptions) sockets = graphqlSockets(endpoint, setting);
+    if (options.hasWorker)
+      worker = new Worker(stores, [...gatewayJobs(environment), ...(api.jobs ?? [])], log);
+
+    const url = await serve(adminPort === undefined ? { ...open, ...admin } : open, port, sockets?.upgrade);
     const adminUrl = adminPort === undefined ? url : await serve(admin, adminPort);
     if (!databaseUrl) await saveAdminUrl(dataDir, adminUrl);
     return { url, adminUrl, services, reload: reloader.reload, stop };

@@ -1,18 +1,28 @@
-import { OperationTypeNode } from 'graphql';
-import { mapAsyncIterator } from 'graphql-yoga';
-import { type ClaimKey, isStream, useMeter } from '../cost-limit/index.ts';
+import { type ExecutionResult, OperationTypeNode } from 'graphql';
+import {
+  type Admission,
+  type ClaimKey,
+  isStream,
+  refusal,
+  selectedFields,
+  useMeter,
+  YogaMeter,
+} from '../cost-limit/index.ts';
 import { parseKey } from '../idempotency/header.ts';
 import { findDocument } from '../persisted/find-document.ts';
 import type { Policy } from '../platform/config/policy.ts';
 import type { Logger } from '../platform/log.ts';
 import { type Api, tariffOptionsOf } from './api.ts';
-import { graphqlEndpoint, type ServerContext } from './graphql/endpoint.ts';
+import { type Endpoint, graphqlEndpoint, type ServerContext } from './graphql/endpoint.ts';
 import { withMaskedErrors } from './graphql/masking.ts';
-import type { Route } from './http/exchange.ts';
+import type { Call, Exchange, Routes } from './http/exchange.ts';
 import type { Caller, Identify } from './identify.ts';
 import { recordReceipt } from './receipts.ts';
+import { resourceRoute } from './resources.ts';
 import type { Services } from './services.ts';
 import type { Stores } from './stores.ts';
+
+const TAKES_EVENTS = /text\/(event-stream|\*)|\*\/\*/i;
 
 /** What the routes of a gateway are made from. */
 export interface Setting<User> {
@@ -23,15 +33,26 @@ export interface Setting<User> {
   readonly log: Logger;
 }
 
-/** The API behind the meter. */
-export function meteredRoute<User>(
+/** The API behind the meter: its GraphQL endpoint, and its resources. */
+export function meteredApi<User>(
   api: Api<User>,
-  { identify, policy, stores, services, log }: Setting<User>,
-): Route {
-  const { mode, onStoreFailure, limits } = policy;
+  setting: Setting<User>,
+): { endpoint: Endpoint; resources: Routes } {
+  const { policy, stores, services, log } = setting;
+  const { deprecations, streams } = services;
 
-  function idempotency(request: Request, { id, through, isAnonymous }: Caller<User>): ClaimKey | undefined {
-    if (isAnonymous || !api.mayStoreResult) return undefined;
+  async function identify(call: Call): Promise<Caller<User>> {
+    const caller = await setting.identify(call.req);
+    const gone = deprecations.noteRoute(call, caller);
+    return gone ? { ...caller, refusal: gone } : caller;
+  }
+
+  function idempotency(
+    request: Request,
+    { id, through, isAnonymous }: Caller<User>,
+    { exchange }: ServerContext,
+  ): ClaimKey | undefined {
+    if (isAnonymous || !api.mayStoreResult || !exchange) return undefined;
     return async (quote) => {
       const header = request.headers.get('idempotency-key');
       const isMutation = quote.operation.definition.operation === OperationTypeNode.MUTATION;
@@ -40,30 +61,65 @@ export function meteredRoute<User>(
     };
   }
 
-  const meter = useMeter<Caller<User>, ServerContext>({
+  function assertAllowed(kind: OperationTypeNode, { exchange }: ServerContext): void {
+    if (kind !== OperationTypeNode.SUBSCRIPTION) return;
+    if (!api.hasSubscriptions) throw refusal('BAD_REQUEST', 'This gateway does not proxy subscriptions.');
+    if (TAKES_EVENTS.test(exchange?.req.headers.accept ?? '*/*')) return;
+    throw refusal(
+      'BAD_REQUEST',
+      'Send a subscription with "Accept: text/event-stream", or over a WebSocket.',
+    );
+  }
+
+  function isPublic({ req, isPersisted }: Exchange, { client, price }: Admission<Caller<User>>): boolean {
+    const { isPersonal } = api;
+    if (
+      !(isPersonal && req.method === 'GET' && isPersisted && client.isAnonymous) ||
+      req.headers['graphql-cost']
+    )
+      return false;
+    return ![...selectedFields(price.plan)].some(isPersonal);
+  }
+
+  async function execute(admission: Admission<Caller<User>>, { call, exchange }: ServerContext) {
+    deprecations.noteFields(call, admission.client, admission.price.plan);
+    const result = await api.execute(admission, call);
+    if (isStream(result)) return streams.add(result, async () => (await setting.identify(call.req)).refusal);
+    if (exchange) exchange.isPublic = isPublic(exchange, admission);
+    return withMaskedErrors(result);
+  }
+
+  const meter = new YogaMeter<Caller<User>, ServerContext>({
+    ...tariffOptionsOf(api, policy),
     store: stores.budgets,
     breaker: stores.redis?.breaker,
-    mode,
-    onStoreFailure,
-    ...tariffOptionsOf(api, policy),
+    mode: policy.mode,
+    onStoreFailure: policy.onStoreFailure,
     schema: api.schema,
-    assertAllowed: api.assertServes,
-    identify: (_, { exchange }) => identify(exchange.req),
+    identify: (_, { call }) => identify(call),
     findDocument: (params, { plan, through }) =>
       findDocument(services, params, {
         persistedOnly: plan.persistedOnly || Boolean(through?.plan.persistedOnly),
       }),
+    assertAllowed,
     idempotency,
-    async execute(admission, { exchange }) {
-      const result = await api.execute(admission, exchange);
-      return isStream(result) ? mapAsyncIterator(result, withMaskedErrors) : withMaskedErrors(result);
-    },
-    onReceipt: (receipt, { exchange }) => recordReceipt(services, receipt, exchange.logLine),
+    execute,
+    onReceipt: (receipt, { call }) => recordReceipt(services, receipt, call.logLine),
   });
 
-  return graphqlEndpoint({
-    serves: { plugins: [meter] },
-    maxBodyBytes: limits.maxBodyBytes,
-    log,
-  });
+  const payAndRead = async (call: Exchange, read: () => Promise<ExecutionResult>) =>
+    meter.runForOnePoint(await identify(call), { call }, read);
+  return {
+    endpoint: graphqlEndpoint({
+      serves: { plugins: [useMeter(meter)] },
+      maxBodyBytes: policy.limits.maxBodyBytes,
+      log,
+    }),
+    resources: Object.fromEntries(
+      Object.entries(api.resources ?? {}).map(([path, resource]) => [
+        path,
+        resourceRoute(resource, payAndRead, log),
+      ]),
+    ),
+  };
 }

@@ -11,7 +11,11 @@ const POINTS = [1, 5, 10, 25, 50, 100, 250, 500, 1000, 2500, 5000, 10_000];
 export type Metrics = ReturnType<typeof createMetrics>;
 
 /** Every label's values come from the policy or from this program, never from a client. */
-export function createMetrics(redis: SharedRedis | undefined, ledger: Ledger) {
+export function createMetrics(
+  redis: SharedRedis | undefined,
+  ledger: Ledger,
+  streams: { readonly size: number },
+) {
   const registry = new Registry();
   const metric = (name: string, help: string) => ({
     name: `cafesocial_${name}`,
@@ -39,6 +43,7 @@ export function createMetrics(redis: SharedRedis | undefined, ledger: Ledger) {
     gauge('redis_up', '1 while budgets are counted in Redis.', async () => Number(await redis.isUp()));
     runningTotal('redis_outages_total', 'Times that Redis stopped answering.', () => redis.outages);
   }
+  gauge('open_subscriptions', 'Subscriptions that are open.', () => streams.size);
   gauge('ledger_unwritten_rows', 'Usage rows that are waiting in memory.', () => ledger.unwrittenRows);
   runningTotal('ledger_dropped_total', 'Requests left out of a full ledger buffer.', () => ledger.dropped);
 

@@ -1,5 +1,5 @@
 import { OperationTypeNode } from 'graphql';
-import { nameOf, refusal } from '../cost-limit/index.ts';
+import { nameOf } from '../cost-limit/index.ts';
 import { KEY_PREFIX } from '../partners/ids.ts';
 import type { ProxyPolicy } from '../platform/config/proxy.ts';
 import { messageOf } from '../platform/errors.ts';
@@ -25,14 +25,8 @@ export function proxyApi(url: URL, schema: UpstreamSchema, policy: ProxyPolicy, 
     },
     defaults: {},
     graphiql: { title: 'GraphiQL' },
-    assertServes(kind) {
-      if (kind !== OperationTypeNode.SUBSCRIPTION) return;
-      throw refusal(
-        'BAD_REQUEST',
-        'This gateway does not proxy subscriptions. Send queries and mutations only.',
-      );
-    },
-    async execute(admission, { req: { headers }, res, requestId, paramsJson = '{}', logLine }) {
+    hasSubscriptions: false,
+    async execute(admission, { req: { headers }, setHeader, requestId, paramsJson = '{}', logLine }) {
       const { client, operation } = admission;
       try {
         const answer = await upstream.send({
@@ -45,7 +39,7 @@ export function proxyApi(url: URL, schema: UpstreamSchema, policy: ProxyPolicy, 
         });
         for (const name of RELAYED_HEADERS) {
           const value = answer.headers[name];
-          if (value) res.setHeader(name, value);
+          if (value) setHeader(name, value);
         }
         return relayed(answer);
       } catch (error) {

@@ -24,6 +24,8 @@ export function recordReceipt({ ledger, metrics }: Books, receipt: Receipt<Calle
     outcome,
     reason: refusal?.budget ?? refusal?.code ?? '',
     points: cost.charged,
+    wouldCharge: outcome === 'observed' ? (cost.actualQueryCost ?? 0) : 0,
+    namedBy: client.isAnonymous ? client.id : undefined,
   });
 
   Object.assign(logLine.fields, {

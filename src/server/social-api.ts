@@ -6,11 +6,16 @@ import type { DemoAccount } from '../social/demo/account.ts';
 import { exampleTabs } from '../social/demo/examples.ts';
 import type { SocialContext } from '../social/graph/context.ts';
 import { userIds } from '../social/graph/ids.ts';
+import { listenForSignals } from '../social/graph/live.ts';
+import { socialJobs } from '../social/jobs.ts';
+import { isPersonal, socialResources } from '../social/resources.ts';
 import { createSocialSchema, FIELD_LIMITS } from '../social/schema.ts';
 import type { Api } from './api.ts';
-import type { Stores } from './stores.ts';
+import type { GatewayOptions } from './gateway.ts';
 
-export function socialApi({ db, redis }: Stores, demo?: DemoAccount): Api<Session> {
+export function socialApi({ stores, policy, log }: GatewayOptions, demo?: DemoAccount): Api<Session> {
+  const { db, redis, jobs, signals } = stores;
+  const live = listenForSignals(db, signals, log);
   const sessions = new Sessions(db);
   const failures = redis ? redisFailures(redis.runScript) : memoryFailures();
   const schema = createSocialSchema();
@@ -26,14 +31,20 @@ export function socialApi({ db, redis }: Stores, demo?: DemoAccount): Api<Sessio
     defaults: { fieldLimits: FIELD_LIMITS, maxPageSize: 100 },
     graphiql: { title: 'CafeSocial', defaultTabs: exampleTabs(demo) },
     mayStoreResult: (plan) => !returnsToken(plan),
-    async execute(admission) {
+    hasSubscriptions: true,
+    isPersonal,
+    resources: socialResources(schema, db),
+    jobs: socialJobs(stores, policy),
+    async execute(admission, { hangUp }) {
       const { user: session, address } = admission.client;
       const accounts = { db, sessions, failures, address };
       const contextValue: SocialContext = {
-        viewer: { db, id: session?.memberId ?? null },
+        viewer: { db, jobs, signals, id: session?.memberId ?? null },
         session,
         accounts,
         admission,
+        live,
+        hangUp,
       };
       const { definition, writtenVariables: variableValues } = admission.operation;
       return normalizedExecutor({

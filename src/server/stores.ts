@@ -3,8 +3,12 @@ import type { Environment } from '../platform/config/environment.ts';
 import type { Policy } from '../platform/config/policy.ts';
 import type { DatabaseConnection } from '../platform/database/database.ts';
 import { openDatabase } from '../platform/database/open.ts';
+import { createBoss } from '../platform/jobs/boss.ts';
+import { Jobs } from '../platform/jobs/queue.ts';
 import type { Logger } from '../platform/log.ts';
 import { connectRedis } from '../platform/redis/connect.ts';
+import { redisWire } from '../platform/redis/wire.ts';
+import { Signals } from '../platform/signals.ts';
 
 /** Takes nothing, but writes: a full Redis, or a replica, still answers PING. */
 const PROBE = {
@@ -17,6 +21,8 @@ const PROBE = {
 export interface Stores extends DatabaseConnection {
   readonly redis: SharedRedis | undefined;
   readonly budgets: BudgetStore;
+  readonly jobs: Jobs;
+  readonly signals: Signals;
 }
 
 /** Every use of Redis goes through one breaker, so an outage is noticed, waited for and logged once. */
@@ -33,17 +39,23 @@ export async function openStores(environment: Environment, policy: Policy, log: 
     waitSeconds: policy.overload.databaseWaitSeconds,
     statementSeconds: policy.timeouts.statementSeconds,
   });
-  if (!environment.redisUrl) return { ...database, redis: undefined, budgets: memoryStore() };
+  const jobs = new Jobs(createBoss(database));
+  if (!environment.redisUrl)
+    return { ...database, jobs, signals: new Signals(), redis: undefined, budgets: memoryStore() };
 
   const redis = await openRedis(environment.redisUrl, policy, log).catch(async (error: unknown) => {
     await database.close();
     throw error;
   });
+  const wire = await redisWire(environment.redisUrl, redis.runScript);
   return {
     ...database,
+    jobs,
+    signals: new Signals(wire),
     redis,
     budgets: redis.budgets,
     async close() {
+      wire.close();
       await redis.close();
       await database.close();
     },

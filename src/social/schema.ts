@@ -4,12 +4,15 @@ import { addAccounts } from './accounts/schema.ts';
 import { addBlocks } from './blocks/schema.ts';
 import { addCoffees } from './coffees/schema.ts';
 import { addComments } from './comments/schema.ts';
+import { addCounters } from './counters/schema.ts';
 import { addFollows } from './follows/schema.ts';
+import { addFollowSettings } from './follows/settings-schema.ts';
 import { createBuilder } from './graph/builder.ts';
 import { addNodes } from './graph/nodes.ts';
 import { addRateLimit } from './graph/rate-limit.ts';
 import { addHashtags } from './hashtags/schema.ts';
 import { addLikes } from './likes/schema.ts';
+import { addNotifications } from './notifications/schema.ts';
 import { addConnectionTypes } from './paging/schema.ts';
 import { addPosts } from './posts/schema.ts';
 import { addSearch } from './search/schema.ts';
@@ -29,7 +32,10 @@ const FEATURES = [
   addHashtags,
   addCoffees,
   addSearch,
+  addCounters,
+  addFollowSettings,
   addTimeline,
+  addNotifications,
   addRateLimit,
 ];
 
@@ -46,6 +52,9 @@ export function createSocialSchema(): GraphQLSchema {
     description: 'Reads. What the viewer may not see looks exactly like what does not exist.',
   });
   builder.mutationType({ description: 'Writes. Each field costs 10 points more than its selection.' });
+  builder.subscriptionType({
+    description: 'Signals that something is new. Fetch the thing itself with a query.',
+  });
   builder.scalarType('DateTime', {
     description: 'An instant in UTC, such as `2026-12-25T09:30:00.000Z`.',
     serialize: (date) => date.toISOString(),

@@ -55,7 +55,7 @@ test('identify may be async, and leaves to the address those it does not know', 
 
 test('an identify that throws runs nothing, and shows nothing', async () => {
   const toy = toyServer({ identify: () => Promise.reject(new Error('hunter2')), yoga: { batching: true } });
-  const responses = [await toy.query('{ cups { id } }'), await toy.post([{ query: '{ cups { id } }' }])];
+  const responses = [await toy.query('{ cups { id } }'), await toy.post('{bad')];
   expect([toy.calls, ...responses.map(({ code }) => code)]).toEqual([
     0,
     'INTERNAL_SERVER_ERROR',

@@ -1,5 +1,6 @@
 import { sql } from 'drizzle-orm';
 import { describe, expect, test, vi } from 'vitest';
+import { deleteExpiredClaims } from '../../src/idempotency/claims.ts';
 import { idempotencyKeys } from '../../src/idempotency/tables.ts';
 import { sha256 } from '../../src/platform/secrets.ts';
 import { appForTest, onBothDatabases, stillPlan } from '../support/app.ts';
@@ -109,7 +110,7 @@ onBothDatabases('an Idempotency-Key', (app) => {
     expect(isReplay(await post(member, 'k'))).toBe(true);
     await age(25);
     expect(isReplay(await post(member, 'k'))).toBe(false);
-    await app.services.claims.deleteExpired();
+    await deleteExpiredClaims(app.db);
     expect(await app.db.$count(idempotencyKeys)).toBe(1);
   });
 });

@@ -1,12 +1,12 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { usageCsvLines } from '../../src/partners/ledger/csv.ts';
-import { Ledger } from '../../src/partners/ledger/ledger.ts';
+import { deleteExpiredUsage, Ledger } from '../../src/partners/ledger/ledger.ts';
 import { usage } from '../../src/partners/ledger/tables.ts';
 import { createLogger } from '../../src/platform/log.ts';
 import { onBothDatabases, stillPlan } from '../support/app.ts';
 import { times } from '../support/client.ts';
 
-const USE = { operationName: 'Feed', outcome: 'served', reason: '', points: 2 };
+const USE = { operationName: 'Feed', outcome: 'served', reason: '', points: 2, wouldCharge: 0 };
 const daysAgo = (days) => new Date(Date.now() - days * 86_400_000);
 
 onBothDatabases('the ledger', (app) => {
@@ -113,7 +113,7 @@ onBothDatabases('the ledger', (app) => {
 
   test('keeps 90 days', async () => {
     await insert('aging', [daysAgo(89), daysAgo(91)]);
-    await app.services.ledger.deleteExpired();
+    await deleteExpiredUsage(app.db);
     expect(await app.usageOf('aging', 'requests')).toEqual({ requests: 1 });
   });
 });

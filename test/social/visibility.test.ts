@@ -75,9 +75,13 @@ function pathsTo({ name, owner, host, coffeeId, postId, replyId, hostPostId, com
   };
 }
 
+// A follow and a notification are their owner's alone, and have tests of their own.
 test('the table walks every field that reaches a member, post or comment', () => {
   const reaching = Object.values(createSocialSchema().getTypeMap())
-    .filter((type) => isObjectType(type) && !/^(Mutation|Login)$|Connection$|Edge$/.test(type.name))
+    .filter(
+      (type) =>
+        isObjectType(type) && !/^(Mutation|Login|Follow|Notification)$|Connection$|Edge$/.test(type.name),
+    )
     .flatMap((type) => Object.values(type.getFields()).map((field) => ({ type, field })))
     .filter(({ field }) => /^(Node|(User|Post|Comment)(Connection)?)$/.test(getNamedType(field.type).name))
     .map(({ type, field }) => `${type}.${field.name}`);

@@ -27,3 +27,8 @@ export const POST_SCREEN = `query PostDetail($id: ID!) { post(id: $id) {
 export const TIMELINE_SCREEN = `query Timeline($after: String) { timeline(first: 20, after: $after) {
   edges { cursor node { body score likeCount viewerHasLiked author { alias } coffee { name } } }
   pageInfo { hasNextPage endCursor } } }`;
+
+export const updateFollow = (member, other, settings) =>
+  member.query('mutation ($input: UpdateFollowInput!) { updateFollow(input: $input) { version } }', {
+    input: { userId: other.id, ...settings },
+  });

@@ -4,6 +4,7 @@ import { parseEnvironment } from '../../src/platform/config/environment.ts';
 import { policySchema } from '../../src/platform/config/policy.ts';
 import { createLogger } from '../../src/platform/log.ts';
 import { startGateway } from '../../src/server/gateway.ts';
+import { gatewayJobs } from '../../src/server/jobs.ts';
 import { socialApi } from '../../src/server/social-api.ts';
 import { openStores } from '../../src/server/stores.ts';
 import { NO_PASSWORD } from '../../src/social/accounts/passwords.ts';
@@ -12,6 +13,7 @@ import { FIELD_LIMITS } from '../../src/social/schema.ts';
 import { users } from '../../src/social/users/tables.ts';
 import { ADMIN_TOKEN, adminOf } from './admin.ts';
 import { bearer, clientOf } from './client.ts';
+import { jobsOf } from './jobs.ts';
 import { createDatabase } from './postgres.ts';
 import { temporaryFolder } from './processes.ts';
 import { programs } from './programs.ts';
@@ -44,7 +46,8 @@ export async function startApp({
   policy: givenPolicy = ROOMY_POLICY,
   database,
   env = {},
-  api = ({ stores }) => socialApi(stores),
+  api = socialApi,
+  hasWorker = true,
 } = {}) {
   const variables = {
     ...(env.DATABASE_URL ? {} : await newDatabase(database)),
@@ -58,8 +61,9 @@ export async function startApp({
   const policy = policySchema.parse(givenPolicy);
   const stores = await openStores(environment, policy, log);
   await stores.migrate();
-  const options = { environment, policy, stores, log };
-  const gateway = await startGateway(api(options), options).catch(async (error) => {
+  const options = { environment, policy, stores, log, hasWorker };
+  const served = api(options);
+  const gateway = await startGateway(served, options).catch(async (error) => {
     await stores.close();
     throw error;
   });
@@ -74,6 +78,8 @@ export async function startApp({
     endpoint,
     db,
     logs,
+    stores,
+    ...jobsOf(stores, [...gatewayJobs(environment), ...(served.jobs ?? [])], log),
     anonymous: clientOf(endpoint),
     ...adminOf(gateway),
     /** A member who is logged in, made without the cost of hashing a password. */

@@ -43,7 +43,7 @@ export interface GatewayMeterOptions<C extends Client, ServerContext> extends Me
   /** Finds the text of a persisted document. By default the text is the request's `query`. */
   readonly findDocument?: (params: GraphQLParams, client: C) => FoundDocument | Promise<FoundDocument>;
   /** Honours a request's `Idempotency-Key`, for the clients that it returns a function for. */
-  readonly idempotency?: (request: Request, client: C) => ClaimKey | undefined;
+  readonly idempotency?: (request: Request, client: C, serverContext: ServerContext) => ClaimKey | undefined;
   /** For a server that shares one with its other uses of the store. By default, outages go to Yoga's log. */
   readonly breaker?: Breaker;
   /** Throws a `Refusal` for a kind of operation that this request may not run. */

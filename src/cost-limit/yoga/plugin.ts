@@ -3,9 +3,9 @@ import type { Plugin, YogaInitialContext } from 'graphql-yoga';
 import type { Client } from '../client.ts';
 import { refusal } from '../refusal.ts';
 import { isStream } from '../stream.ts';
-import type { CostLimitContext, GatewayMeterOptions } from './options.ts';
+import type { CostLimitContext } from './options.ts';
 import { requestIn } from './transport.ts';
-import { YogaMeter } from './yoga-meter.ts';
+import type { YogaMeter } from './yoga-meter.ts';
 
 const RULES_ALREADY_CHECKED = new Set<unknown>(specifiedRules);
 const STREAM_IN_BATCH = 'A batch cannot hold a subscription, @defer or @stream. Send it alone.';
@@ -14,11 +14,11 @@ type Answer = ExecutionResult | AsyncIterable<ExecutionResult>;
 
 /** Puts the meter across every way that a Yoga server has to answer. */
 export function useMeter<C extends Client, ServerContext extends object>(
-  options: GatewayMeterOptions<C, ServerContext>,
+  meter: YogaMeter<C, ServerContext>,
 ): Plugin<Partial<CostLimitContext<C>>, ServerContext> {
-  const meter = new YogaMeter(options);
+  const { options } = meter;
   const metered = new WeakSet<object>();
-  let schemaFor: (context: YogaInitialContext) => GraphQLSchema;
+  let schemaFor: (context: YogaInitialContext, request: Request) => GraphQLSchema;
 
   /** A WebSocket server calls Envelop itself, and so comes past `onParams`. */
   function meteredLate(run: (args: ExecutionArgs) => Answer | Promise<Answer>) {
@@ -37,7 +37,8 @@ export function useMeter<C extends Client, ServerContext extends object>(
 
   return {
     onYogaInit({ yoga }) {
-      schemaFor = (context) => options.schema?.current ?? yoga.getEnveloped(context).schema;
+      schemaFor = (context, request) =>
+        options.schema?.current ?? yoga.getEnveloped({ ...context, request }).schema;
       meter.logger = yoga.logger;
     },
 
@@ -47,14 +48,16 @@ export function useMeter<C extends Client, ServerContext extends object>(
     onParams({ paramsHandler: runInYoga, setParamsHandler }) {
       setParamsHandler(({ request, params, context }) => {
         metered.add(context);
-        return meter.run({ schema: schemaFor(context), request, params, context }, async (admission) =>
-          options.execute
-            ? options.execute(admission, context)
-            : runInYoga({
-                request,
-                params: { ...params, query: admission.text },
-                context: Object.assign(context, { admission }),
-              }),
+        return meter.run(
+          { schema: schemaFor(context, request), request, params, context },
+          async (admission) =>
+            options.execute
+              ? options.execute(admission, context)
+              : runInYoga({
+                  request,
+                  params: { ...params, query: admission.text },
+                  context: Object.assign(context, { admission }),
+                }),
         );
       });
     },

@@ -7,8 +7,8 @@ import type { Client } from '../client.ts';
 import { Effort } from '../effort.ts';
 import { InFlight } from '../in-flight.ts';
 import { type Meter, meterAnswer, meterRequest } from '../meter.ts';
-import type { Receipt } from '../receipt.ts';
-import { refusal } from '../refusal.ts';
+import type { Findings, Receipt } from '../receipt.ts';
+import { Refusal, refusal } from '../refusal.ts';
 import type { Steps } from '../steps.ts';
 import type { Outcome } from '../stream.ts';
 import { Tab } from '../tab.ts';
@@ -25,7 +25,7 @@ export interface YogaOperation<ServerContext> {
 /** The meter of one Yoga server, whose schema may change. */
 export class YogaMeter<C extends Client, ServerContext> {
   logger: Pick<YogaLogger, 'info' | 'error'> = console;
-  readonly #options: GatewayMeterOptions<C, ServerContext>;
+  readonly options: GatewayMeterOptions<C, ServerContext>;
   readonly #accounts: AccountOptions;
   readonly #shared = { inFlight: new InFlight(), effort: new Effort() };
   readonly #meters = new WeakMap<GraphQLSchema, Meter>();
@@ -38,7 +38,7 @@ export class YogaMeter<C extends Client, ServerContext> {
         onDown: (error) => this.logger.error('The budget store is down.', String(error)),
         onUp: () => this.logger.info('The budget store is back.'),
       });
-    this.#options = options;
+    this.options = options;
     this.#accounts = { store: withFailover(store, breaker, onStoreFailure), mode, onStoreFailure };
   }
 
@@ -46,7 +46,7 @@ export class YogaMeter<C extends Client, ServerContext> {
   meterOf(schema: GraphQLSchema): Meter {
     let meter = this.#meters.get(schema);
     if (!meter) {
-      meter = { ...this.#accounts, ...this.#shared, tariff: createTariff(schema, this.#options) };
+      meter = { ...this.#accounts, ...this.#shared, tariff: createTariff(schema, this.options) };
       this.#meters.set(schema, meter);
     }
     return meter;
@@ -56,7 +56,7 @@ export class YogaMeter<C extends Client, ServerContext> {
     { schema, request, params, context }: YogaOperation<ServerContext>,
     execute: Steps<C>['execute'],
   ): Promise<Outcome> {
-    const { identify, findDocument, idempotency, assertAllowed } = this.#options;
+    const { identify, findDocument, idempotency, assertAllowed } = this.options;
     return meterRequest<C>(
       this.meterOf(schema),
       {
@@ -76,28 +76,45 @@ export class YogaMeter<C extends Client, ServerContext> {
       {
         identify: () => identify(request, context),
         findDocument: (client) => findDocument?.(params, client) ?? { text: params.query ?? '' },
-        idempotencyFor: (client) => idempotency?.(request, client),
+        idempotencyFor: (client) => idempotency?.(request, client, context),
         execute,
         report: (receipt) => this.#report(receipt, context),
       },
     );
   }
 
+  /** For what the server answered without the meter: a malformed request, or a cached result. */
   async chargeFor(
     answer: ExecutionResult,
     request: Request,
     context: ServerContext,
   ): Promise<ExecutionResult> {
-    const client = await this.#options.identify(request, context);
-    const idempotency = this.#options.idempotency?.(request, client) !== undefined;
-    const tab = new Tab(client, this.#accounts, (receipt) => this.#report(receipt, context), { idempotency });
-    return meterAnswer(tab, answer);
+    const client = await this.options.identify(request, context);
+    const idempotency = this.options.idempotency?.(request, client, context) !== undefined;
+    const isRefusal = answer.errors && !('data' in answer);
+    return meterAnswer(
+      this.#tabFor(client, context, { idempotency }),
+      isRefusal ? new Refusal(answer.errors ?? []) : async () => answer,
+    );
+  }
+
+  /** For a route that is not GraphQL. */
+  runForOnePoint(
+    client: C,
+    context: ServerContext,
+    read: () => Promise<ExecutionResult>,
+  ): Promise<ExecutionResult> {
+    return meterAnswer(this.#tabFor(client, context, {}), read);
+  }
+
+  #tabFor(client: C, context: ServerContext, known: Findings): Tab<C> {
+    return new Tab(client, this.#accounts, (receipt) => this.#report(receipt, context), known);
   }
 
   /** The request has run and paid by now, so a hook that fails must not fail it. */
   async #report(receipt: Receipt<C>, context: ServerContext): Promise<void> {
     try {
-      await this.#options.onReceipt?.(receipt, context);
+      await this.options.onReceipt?.(receipt, context);
     } catch (error) {
       this.logger.error('onReceipt failed.', error);
     }

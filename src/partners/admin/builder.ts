@@ -4,6 +4,7 @@ import { z } from 'zod';
 import type { Database } from '../../platform/database/database.ts';
 import { parseInput } from '../../platform/graphql/input.ts';
 import type { Logger } from '../../platform/log.ts';
+import type { DeprecatedUses } from '../deprecations/uses.ts';
 import type { Directory } from '../directory.ts';
 import type { Ledger } from '../ledger/ledger.ts';
 import type { Partner } from '../tables.ts';
@@ -17,6 +18,7 @@ export interface AdminContext {
   readonly db: Database;
   readonly directory: Directory;
   readonly ledger: Ledger;
+  readonly deprecatedUses: DeprecatedUses;
   /** Every change leaves a line. */
   readonly log: Logger;
 }

@@ -3,7 +3,7 @@ import type { Page } from '../directory.ts';
 import { keyIds, partnerIds } from '../ids.ts';
 import type { NamedPlan } from '../plans.ts';
 import type { ApiKey } from '../tables.ts';
-import { type AdminBuilder, FIRST, pageSize } from './builder.ts';
+import { type AdminBuilder, type AdminContext, FIRST, pageSize } from './builder.ts';
 
 export const TERMS = {
   capacity: 'The points that the bucket holds when full.',
@@ -15,6 +15,16 @@ export const TERMS = {
 };
 
 const AFTER = { description: 'The id that the page before ended with.' };
+
+export const partnerOfClient = {
+  type: 'Partner',
+  nullable: true,
+  description: 'Null for a client that is not one.',
+  resolve({ clientId }: { clientId: string }, _: object, { directory }: AdminContext) {
+    const id = partnerIds.read(clientId);
+    return id === undefined ? null : directory.find(id);
+  },
+} as const;
 
 export function addPartners(builder: AdminBuilder) {
   const plan = builder.objectRef<NamedPlan>('Plan').implement({

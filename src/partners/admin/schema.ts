@@ -1,6 +1,7 @@
 import type { GraphQLSchema } from 'graphql';
 import { createAdminBuilder } from './builder.ts';
 import { addChanges } from './changes.ts';
+import { addDeprecations } from './deprecations.ts';
 import { addPartners } from './partners.ts';
 import { addUsage } from './usage.ts';
 
@@ -10,5 +11,6 @@ export function createAdminSchema(): GraphQLSchema {
   builder.mutationType({ description: 'Changes to partners and their keys. Each is logged.' });
   addChanges(builder, addPartners(builder));
   addUsage(builder);
+  addDeprecations(builder);
   return builder.toSchema();
 }

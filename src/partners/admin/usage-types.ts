@@ -21,6 +21,7 @@ export function totalFields<Row extends Totals>(
     points: total('points', 'The points charged, after refunds.'),
     throttled: total('throttled', 'The requests that got a 429.'),
     wouldRefuse: total('wouldRefuse', 'The requests that only observe mode let through.'),
+    wouldCharge: total('wouldCharge', 'What those requests cost. They were charged nothing.'),
   };
 }
 

@@ -1,7 +1,6 @@
 import { z } from 'zod';
 import { fieldError } from '../../platform/graphql/errors.ts';
 import { parseInput, text } from '../../platform/graphql/input.ts';
-import { partnerIds } from '../ids.ts';
 import {
   type ClientSpan,
   keyOfRow,
@@ -17,6 +16,7 @@ import {
 } from '../ledger/queries.ts';
 import { checkedSpan, periodFor } from '../ledger/span.ts';
 import { type AdminBuilder, FIRST, pageSize } from './builder.ts';
+import { partnerOfClient } from './partners.ts';
 import { addUsageTypes, totalFields } from './usage-types.ts';
 
 const SKIP = { required: true, defaultValue: 0, description: 'How many the pages before held.' } as const;
@@ -33,17 +33,7 @@ export function addUsage(builder: AdminBuilder): void {
     t.string({ description: 'For `after`.', resolve: (row) => keyOfRow(row).join('/') }),
   );
 
-  builder.objectField(types.client, 'partner', (t) =>
-    t.field({
-      type: 'Partner',
-      nullable: true,
-      description: 'Null for a client that is not one.',
-      resolve({ clientId }, _, { directory }) {
-        const id = partnerIds.read(clientId);
-        return id === undefined ? null : directory.find(id);
-      },
-    }),
-  );
+  builder.objectField(types.client, 'partner', (t) => t.field(partnerOfClient));
 
   const usage = builder.objectRef<ClientSpan & Totals>('Usage').implement({
     description: "A client's requests in a span of time.",

@@ -12,7 +12,10 @@ const MAX_PENDING_ROWS = 100_000;
 const MINUTE_MS = 60_000;
 const oldestKept = sql`now() - interval '90 days'`;
 
-export type Use = Omit<UsageRow, 'minute' | 'requests'>;
+export type Use = Omit<UsageRow, 'minute' | 'requests'> & {
+  /** Who chose the operation's name, where many share the client's id. */
+  readonly namedBy?: string | undefined;
+};
 
 /** Adds up requests in memory, and writes them in batches. */
 export class Ledger {
@@ -39,14 +42,15 @@ export class Ledger {
     return this.#pending.size + this.#batch.length;
   }
 
-  record({ clientId, outcome, reason, points, operationName: givenName }: Use): void {
+  record({ clientId, outcome, reason, points, wouldCharge, operationName: givenName, namedBy }: Use): void {
     const minute = Math.floor(Date.now() / MINUTE_MS) * MINUTE_MS;
-    const operationName = this.#names.keptAs(clientId, givenName);
+    const operationName = this.#names.keptAs(clientId, givenName, namedBy);
     const key = `${minute} ${outcome} ${reason} ${operationName} ${clientId}`;
     const row = this.#pending.get(key);
     if (row) {
       row.requests++;
       row.points += points;
+      row.wouldCharge += wouldCharge;
     } else if (this.#pending.size < MAX_PENDING_ROWS) {
       this.#pending.set(key, {
         clientId,
@@ -56,6 +60,7 @@ export class Ledger {
         reason,
         requests: 1,
         points,
+        wouldCharge,
       });
     } else {
       this.dropped++;
@@ -82,11 +87,6 @@ export class Ledger {
     await this.#stopFlushing();
     await this.flush();
     if (this.unwrittenRows > 0) this.#log.error({ rows: this.unwrittenRows }, 'Stopped with usage unwritten');
-  }
-
-  async deleteExpired(): Promise<void> {
-    await deleteInBatches(this.#db, usage, lt(usage.minute, oldestKept));
-    await deleteInBatches(this.#db, usageWriters, lt(usageWriters.wroteAt, oldestKept));
   }
 
   #startBatch(): void {
@@ -117,6 +117,11 @@ export class Ledger {
   }
 }
 
+export async function deleteExpiredUsage(db: Database): Promise<void> {
+  await deleteInBatches(db, usage, lt(usage.minute, oldestKept));
+  await deleteInBatches(db, usageWriters, lt(usageWriters.wroteAt, oldestKept));
+}
+
 function addRows(tx: Database, rows: UsageRow[]) {
   return tx
     .insert(usage)
@@ -126,6 +131,7 @@ function addRows(tx: Database, rows: UsageRow[]) {
       set: {
         requests: sql`${usage.requests} + excluded.requests`,
         points: sql`${usage.points} + excluded.points`,
+        wouldCharge: sql`${usage.wouldCharge} + excluded.would_charge`,
       },
     });
 }

@@ -2,6 +2,7 @@ import { LRUCache } from 'lru-cache';
 
 const MAX_NAME_LENGTH = 100;
 const MAX_NAMES_PER_CLIENT = 100;
+const MAX_NAMES_SHARED = 2000;
 const MAX_NAMES_IN_ALL = 200_000;
 const DAY_MS = 86_400_000;
 
@@ -16,12 +17,20 @@ export class OperationNames {
     ttl: DAY_MS,
     noUpdateTTL: true,
   });
+  readonly #addedByAddress = new LRUCache<string, number>({
+    max: MAX_NAMES_SHARED,
+    ttl: DAY_MS,
+    noUpdateTTL: true,
+  });
 
-  keptAs(clientId: string, fullName: string): string {
+  /** With `address`, many share the client: it keeps more names, and no one of them can use those up. */
+  keptAs(clientId: string, fullName: string, address?: string): string {
     const name = fullName.slice(0, MAX_NAME_LENGTH);
     const names = this.#byClient.get(clientId) ?? new Set();
     if (name === '' || names.has(name)) return name;
-    if (names.size >= MAX_NAMES_PER_CLIENT) return OTHER_NAMES;
+    const added = address ? (this.#addedByAddress.get(address) ?? 0) : names.size;
+    if (added >= MAX_NAMES_PER_CLIENT || names.size >= MAX_NAMES_SHARED) return OTHER_NAMES;
+    if (address) this.#addedByAddress.set(address, added + 1);
     // A copy, because a slice keeps the whole document that it was cut from in memory.
     const copy = Buffer.from(name).toString();
     this.#byClient.set(clientId, new Set(names).add(copy));

@@ -31,6 +31,7 @@ const totals = {
   points: total(usage.points),
   throttled: total(usage.requests, 'throttled'),
   wouldRefuse: total(usage.requests, 'observed'),
+  wouldCharge: total(usage.wouldCharge),
 };
 
 export type Totals = Record<keyof typeof totals, number>;
@@ -45,7 +46,7 @@ export function usageByOperation(db: Database, span: ClientSpan, { first, skip }
     .from(usage)
     .where(isClients(span))
     .groupBy(usage.operationName)
-    .orderBy(desc(totals.points), usage.operationName)
+    .orderBy(desc(sql`${totals.points} + ${totals.wouldCharge}`), usage.operationName)
     .limit(first)
     .offset(skip);
 }

@@ -1,10 +1,10 @@
-import { bigint, index, integer, pgTable, primaryKey, text, uuid } from 'drizzle-orm/pg-core';
-import { instant } from '../../platform/database/sql.ts';
+import { bigint, index, integer, primaryKey, text, uuid } from 'drizzle-orm/pg-core';
+import { gatewayTable, instant } from '../../platform/database/sql.ts';
 
 export const OUTCOMES = ['served', 'throttled', 'refused', 'observed'] as const;
 
 /** An empty text stands for no operation name, or no reason: a primary key cannot hold null. */
-export const usage = pgTable(
+export const usage = gatewayTable(
   'usage',
   {
     clientId: text('client_id').notNull(),
@@ -14,6 +14,8 @@ export const usage = pgTable(
     reason: text('reason').notNull(),
     requests: bigint('requests', { mode: 'number' }).notNull(),
     points: bigint('points', { mode: 'number' }).notNull(),
+    /** The cost of requests that only observe mode let through, and so were charged nothing. */
+    wouldCharge: bigint('would_charge', { mode: 'number' }).notNull().default(0),
   },
   (table) => [
     primaryKey({
@@ -25,7 +27,7 @@ export const usage = pgTable(
 );
 
 /** The last batch that each process wrote, so that a batch which is sent again counts once. */
-export const usageWriters = pgTable('usage_writers', {
+export const usageWriters = gatewayTable('usage_writers', {
   id: uuid('id').primaryKey(),
   lastBatch: integer('last_batch').notNull(),
   wroteAt: instant('wrote_at').notNull(),

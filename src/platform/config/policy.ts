@@ -1,9 +1,12 @@
 import proxyAddr from 'proxy-addr';
 import { z } from 'zod';
+import { deprecationsSchema } from './deprecations.ts';
 import { fieldLimitsSchema } from './field-limits.ts';
 import { plansSchema } from './plans.ts';
 import { proxySchema } from './proxy.ts';
 import { count, seconds, section } from './values.ts';
+
+export const DEFAULT_INBOX_SIZE = 800;
 
 const addressRange = z
   .string()
@@ -58,6 +61,13 @@ export const policySchema = section(
     fieldLimits: fieldLimitsSchema,
     plans: plansSchema,
     proxy: proxySchema,
+    timeline: section(
+      z.strictObject({
+        fanOutBelow: count.default(10_000),
+        inboxSize: count.min(1).default(DEFAULT_INBOX_SIZE),
+      }),
+    ),
+    deprecations: deprecationsSchema,
     timeouts: section(
       z.strictObject({
         headerSeconds: seconds.default(10),

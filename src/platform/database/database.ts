@@ -6,7 +6,9 @@ export type Database = PgDatabase<PgQueryResultHKT>;
 
 export interface DatabaseConnection {
   readonly db: Database;
-  migrate(): Promise<void>;
+  /** Several statements with no parameters, as one transaction. */
+  runScript(script: string): Promise<unknown>;
+  migrate(parts?: readonly Part[]): Promise<void>;
   close(): Promise<void>;
 }
 
@@ -17,4 +19,16 @@ export interface PoolLimits {
   readonly statementSeconds: number;
 }
 
-export const MIGRATIONS = { migrationsFolder: fileURLToPath(new URL('../../../drizzle', import.meta.url)) };
+export const GATEWAY_SCHEMA = 'cafesocial';
+
+/** Each has its own migrations. A proxy needs only the first. */
+export const PARTS = ['gateway', 'social'] as const;
+export type Part = (typeof PARTS)[number];
+
+export function migrationsOf(part: Part) {
+  return {
+    migrationsFolder: fileURLToPath(new URL(`../../../drizzle/${part}`, import.meta.url)),
+    migrationsSchema: GATEWAY_SCHEMA,
+    migrationsTable: `${part}_migrations`,
+  };
+}

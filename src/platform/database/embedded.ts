@@ -7,7 +7,8 @@ import { drizzle } from 'drizzle-orm/pglite';
 import { migrate } from 'drizzle-orm/pglite/migrator';
 import { tryLock } from 'fs-native-extensions';
 import { InputError, messageOf } from '../errors.ts';
-import { type DatabaseConnection, MIGRATIONS } from './database.ts';
+import { migrateJobs } from '../jobs/boss.ts';
+import { type DatabaseConnection, migrationsOf, PARTS } from './database.ts';
 
 export async function openEmbedded(dataDir: string): Promise<DatabaseConnection> {
   // By default V8 optimises PostgreSQL's start-up code as it runs once, which takes a second on a small machine.
@@ -17,9 +18,14 @@ export async function openEmbedded(dataDir: string): Promise<DatabaseConnection>
   if (!existsSync(folder)) await createCluster(folder);
   const client = await PGlite.create(folder);
   const db = drizzle(client);
+  const runScript = (script: string) => client.exec(script);
   return {
     db,
-    migrate: () => migrate(db, MIGRATIONS),
+    runScript,
+    async migrate(parts = PARTS) {
+      for (const part of parts) await migrate(db, migrationsOf(part));
+      await migrateJobs({ db, runScript });
+    },
     async close() {
       await client.close();
       closeSync(lock);

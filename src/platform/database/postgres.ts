@@ -2,7 +2,8 @@ import { drizzle } from 'drizzle-orm/postgres-js';
 import { migrate } from 'drizzle-orm/postgres-js/migrator';
 import postgres from 'postgres';
 import { InputError, messageOf } from '../errors.ts';
-import { type DatabaseConnection, MIGRATIONS, type PoolLimits } from './database.ts';
+import { migrateJobs } from '../jobs/boss.ts';
+import { type DatabaseConnection, migrationsOf, PARTS, type Part, type PoolLimits } from './database.ts';
 
 /** Any number will do, so long as every release uses the same one. */
 const MIGRATION_LOCK = 0xcafe50c1a1;
@@ -14,7 +15,12 @@ export async function connectPostgres(url: string, limits?: PoolLimits): Promise
     await pool.end({ timeout: 0 });
     throw new InputError(`Cannot connect to the database in DATABASE_URL: ${messageOf(error)}`);
   });
-  return { db: drizzle(pool), migrate: () => migrateAlone(url), close: () => pool.end({ timeout: 5 }) };
+  return {
+    db: drizzle(pool),
+    runScript: (script) => pool.unsafe(script),
+    migrate: (parts = PARTS) => migrateAlone(url, parts),
+    close: () => pool.end({ timeout: 5 }),
+  };
 }
 
 function servingOptions({ connections, waitSeconds, statementSeconds }: PoolLimits) {
@@ -31,11 +37,13 @@ function servingOptions({ connections, waitSeconds, statementSeconds }: PoolLimi
 }
 
 /** Instances that start together take turns. The lock belongs to the session, and ends with it. */
-async function migrateAlone(url: string): Promise<void> {
+async function migrateAlone(url: string, parts: readonly Part[]): Promise<void> {
   const session = postgres(url, { ...DRIVER_OPTIONS, max: 1, max_lifetime: null });
   try {
     await session`select pg_advisory_lock(${MIGRATION_LOCK})`;
-    await migrate(drizzle(session), MIGRATIONS);
+    const db = drizzle(session);
+    for (const part of parts) await migrate(db, migrationsOf(part));
+    await migrateJobs({ db, runScript: (script) => session.unsafe(script) });
   } finally {
     await session.end();
   }

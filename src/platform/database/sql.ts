@@ -1,7 +1,10 @@
 import { type SQL, type SQLWrapper, sql } from 'drizzle-orm';
-import { bigint, type PgTable, timestamp } from 'drizzle-orm/pg-core';
+import { bigint, type PgTable, pgSchema, timestamp } from 'drizzle-orm/pg-core';
 import { rootCause } from '../errors.ts';
-import type { Database } from './database.ts';
+import { type Database, GATEWAY_SCHEMA } from './database.ts';
+
+/** The gateway's own tables stay out of `public`: a proxy may be given the database of the API behind it. */
+export const gatewayTable = pgSchema(GATEWAY_SCHEMA).table;
 
 export const serialId = () => bigint('id', { mode: 'number' }).primaryKey().generatedByDefaultAsIdentity();
 

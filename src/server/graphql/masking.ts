@@ -4,7 +4,7 @@ import { outageError } from '../../cost-limit/index.ts';
 import { databaseOutage } from '../../platform/database/outage.ts';
 import { messageOf, rootCause } from '../../platform/errors.ts';
 import type { Logger } from '../../platform/log.ts';
-import type { Exchange } from '../http/exchange.ts';
+import type { Call } from '../http/exchange.ts';
 
 const causes = new WeakMap<Error, unknown>();
 
@@ -27,7 +27,7 @@ export function withMaskedErrors(result: ExecutionResult): ExecutionResult {
 /** Logs what the masking hid, once for each cause. */
 export function logHiddenCauses(
   { errors = [] }: ExecutionResult,
-  { requestId, logLine }: Exchange,
+  { requestId, logLine }: Call,
   log: Logger,
 ): void {
   for (const cause of new Set(errors.map((error) => causes.get(error)))) {

@@ -39,6 +39,7 @@ export async function readParams(exchange: Exchange, maxBodyBytes: number): Prom
       `${issue?.path[0] ? `"${String(issue.path[0])}"` : 'The body'} ${issue?.message}.`,
     );
   }
+  exchange.isPersisted = Boolean(params.documentId || params.doc_id || params.extensions?.persistedQuery);
   return {
     // Yoga insists on a query before the meter has looked for a persisted one.
     query: params.query ?? '',

@@ -1,14 +1,29 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 
-/** One HTTP request and its response. */
-export interface Exchange {
+/** One request by HTTP, or one operation over a socket. */
+export interface Call {
+  /** For a socket, the request that opened it. */
   readonly req: IncomingMessage;
-  readonly res: ServerResponse;
+  readonly route: string | undefined;
   readonly requestId: string;
-  readonly queryString: string;
   readonly logLine: LogLine;
   /** The JSON that a GraphQL request's variables came in, once it has been read. */
   paramsJson?: string;
+  /** Does nothing over a socket. */
+  setHeader(name: string, value: string | string[]): void;
+  hangUp(): void;
+}
+
+/** One HTTP request and its response. */
+export interface Exchange extends Call {
+  readonly res: ServerResponse;
+  readonly queryString: string;
+  /** What stands for `:id` in the route. */
+  readonly pathId: string;
+  /** Whether the request names a persisted document. */
+  isPersisted?: boolean;
+  /** Whether its result, unless it has errors, is the same for everyone. */
+  isPublic?: boolean;
 }
 
 /** The request's one line in the log, which is written when it ends. */
@@ -20,7 +35,7 @@ export interface LogLine {
 
 export type Route = (exchange: Exchange) => void | Promise<void>;
 
-/** By path. */
+/** By path, which may end in `/:id`. */
 export type Routes = Readonly<Record<string, Route>>;
 
 export function sendJson(res: ServerResponse, status: number, body: unknown): void {

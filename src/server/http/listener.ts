@@ -1,6 +1,13 @@
 import { once } from 'node:events';
-import { createServer, type Server, type ServerOptions, type ServerResponse } from 'node:http';
+import {
+  createServer,
+  IncomingMessage,
+  type Server,
+  type ServerOptions,
+  type ServerResponse,
+} from 'node:http';
 import { isIPv6, Server as NetServer } from 'node:net';
+import type { Duplex } from 'node:stream';
 import { InputError, messageOf } from '../../platform/errors.ts';
 import type { RequestHandler } from './router.ts';
 
@@ -21,6 +28,20 @@ export interface ListenOptions {
   readonly headerSeconds: number;
   readonly bodySeconds: number;
   readonly keepAliveSeconds: number;
+  readonly upgrade?: ((req: IncomingMessage, socket: Duplex, head: Buffer) => void) | undefined;
+}
+
+/** Java's client offers an upgrade to HTTP/2 with each request, and Node would hand all of those to the sockets. */
+class UpgradesOnlyToWebSocket extends IncomingMessage {
+  declare offersUpgrade: boolean;
+
+  get upgrade(): boolean {
+    return this.offersUpgrade && this.headers.upgrade?.toLowerCase() === 'websocket';
+  }
+
+  set upgrade(isOffered: boolean) {
+    this.offersUpgrade = isOffered;
+  }
 }
 
 export async function listen(handle: RequestHandler, options: ListenOptions): Promise<Listener> {
@@ -28,13 +49,17 @@ export async function listen(handle: RequestHandler, options: ListenOptions): Pr
   const inFlight = new Map<ServerResponse, Promise<void>>();
   let isStopping = false;
 
-  const server = createServer(timeoutsOf(options), (req, res) => {
-    if (isStopping) closeAfter(res);
-    inFlight.set(
-      res,
-      handle(req, res).finally(() => inFlight.delete(res)),
-    );
-  });
+  const server = createServer(
+    { ...timeoutsOf(options), IncomingMessage: UpgradesOnlyToWebSocket },
+    (req, res) => {
+      if (isStopping) closeAfter(res);
+      inFlight.set(
+        res,
+        handle(req, res).finally(() => inFlight.delete(res)),
+      );
+    },
+  );
+  if (options.upgrade) server.on('upgrade', options.upgrade);
   await once(server.listen({ port, host, backlog: 4096 }), 'listening').catch((error: unknown) => {
     throw new InputError(
       `Cannot listen on ${host}:${port}. Choose another port or HOST. ${messageOf(error)}`,

@@ -30,7 +30,15 @@ export function createRouter(
     // For the cookies that a proxy passes on.
     credentials: !corsOrigins.includes('*'),
     methods: ['GET', 'POST'],
-    exposedHeaders: [...BUDGET_HEADERS, REPLAYED_HEADER, 'X-Request-Id'],
+    exposedHeaders: [
+      ...BUDGET_HEADERS,
+      REPLAYED_HEADER,
+      'X-Request-Id',
+      'ETag',
+      'Deprecation',
+      'Sunset',
+      'Link',
+    ],
     maxAge: PREFLIGHT_CACHE_SECONDS,
   });
 
@@ -39,8 +47,20 @@ export function createRouter(
     const [, path = '/', queryString = ''] = /^([^?]+?)\/?(?:\?(.*))?$/.exec(req.url ?? '') ?? [];
     const requestId = requestIdOf(req);
     const logLine: LogLine = { level: POLLED.test(path) ? 'debug' : 'info', message: 'Request', fields: {} };
-    const exchange: Exchange = { req, res, requestId, queryString, logLine };
-    const route = routeByPath.get(path);
+    const idStart = path.lastIndexOf('/') + 1;
+    const pattern = routeByPath.has(path) ? path : `${path.slice(0, idStart)}:id`;
+    const route = routeByPath.get(pattern);
+    const exchange: Exchange = {
+      req,
+      res,
+      route: route && pattern,
+      pathId: path.slice(idStart),
+      requestId,
+      queryString,
+      logLine,
+      setHeader: (name, value) => res.setHeader(name, value),
+      hangUp: () => res.destroy(),
+    };
     res.setHeader('X-Request-Id', requestId);
     res.setHeader('Cache-Control', 'private, no-store');
     res.setHeader('X-Content-Type-Options', 'nosniff');
@@ -56,7 +76,7 @@ export function createRouter(
     }
 
     // A query string, or a path that is no route, may hold a secret.
-    const line = { requestId, method: req.method, route: route && path, status: res.statusCode };
+    const line = { requestId, method: req.method, route: exchange.route, status: res.statusCode };
     const ms = performance.now() - startedAt;
     onResponse(line.route, line.status, ms);
     log[logLine.level]({ ...line, ...logLine.fields, ms: Math.round(ms * 10) / 10 }, logLine.message);

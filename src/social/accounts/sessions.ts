@@ -1,13 +1,26 @@
+import DataLoader from 'dataloader';
 import { and, desc, eq, gt, ne, notInArray, type SQL, sql } from 'drizzle-orm';
 import { Credentials } from '../../platform/credentials.ts';
 import type { Database } from '../../platform/database/database.ts';
-import { currentInstant } from '../../platform/database/sql.ts';
+import { prepared } from '../../platform/database/prepared.ts';
+import { currentInstant, isAnyOf } from '../../platform/database/sql.ts';
 import { tokens } from './tables.ts';
 
 const TOKEN_PREFIX = 'cst_';
 const MAX_TOKENS_PER_MEMBER = 100;
 
 const isLive = gt(tokens.lastUsedAt, sql`now() - interval '90 days'`);
+
+const findTokens = prepared((db) =>
+  db
+    .select({
+      tokenHash: tokens.hash,
+      memberId: tokens.userId,
+      isStale: sql<boolean>`${tokens.lastUsedAt} < now() - interval '1 minute'`,
+    })
+    .from(tokens)
+    .where(and(sql`${tokens.hash} = any(${sql.placeholder('hashes')})`, isLive)),
+);
 
 export interface Session {
   readonly memberId: number;
@@ -16,7 +29,11 @@ export interface Session {
 
 /** Members' tokens: issued, verified and revoked. */
 export class Sessions {
-  readonly tokens = new Credentials(TOKEN_PREFIX, (hash) => this.#lookUp(hash));
+  readonly tokens = new Credentials(TOKEN_PREFIX, (hash) => this.#sessions.load(hash));
+  readonly #sessions = new DataLoader((hashes: readonly string[]) => this.#lookUp(hashes), {
+    cache: false,
+    maxBatchSize: 1000,
+  });
   readonly #db: Database;
 
   constructor(db: Database) {
@@ -54,17 +71,17 @@ export class Sessions {
     for (const { hash } of revoked) this.tokens.forget(hash);
   }
 
-  async #lookUp(tokenHash: string): Promise<Session | undefined> {
-    const isToken = eq(tokens.hash, tokenHash);
-    const [found] = await this.#db
-      .select({
-        memberId: tokens.userId,
-        isStale: sql<boolean>`${tokens.lastUsedAt} < now() - interval '1 minute'`,
-      })
-      .from(tokens)
-      .where(and(isToken, isLive));
-    // At most one write a minute for a token in steady use.
-    if (found?.isStale) await this.#db.update(tokens).set({ lastUsedAt: currentInstant }).where(isToken);
-    return found && { memberId: found.memberId, tokenHash };
+  async #lookUp(hashes: readonly string[]): Promise<(Session | undefined)[]> {
+    const found = await findTokens(this.#db, [], { hashes });
+    // At most one write a minute for a token in steady use. The request does not wait for it.
+    const stale = found.filter(({ isStale }) => isStale).map(({ tokenHash }) => tokenHash);
+    if (stale.length > 0)
+      this.#db
+        .update(tokens)
+        .set({ lastUsedAt: currentInstant })
+        .where(isAnyOf(tokens.hash, stale))
+        .catch(() => {});
+    const sessions = new Map(found.map(({ memberId, tokenHash }) => [tokenHash, { memberId, tokenHash }]));
+    return hashes.map((hash) => sessions.get(hash));
   }
 }

@@ -4,12 +4,12 @@ import { userDetail, userList } from '../users/queries.ts';
 import { hasBlocked, isOwner, seesCardOf } from '../visibility/rules.ts';
 import { blocks } from './tables.ts';
 
-export const blockedBy = nestedPages(userList, 'bigint', (viewer, blockerId) => ({
+export const blockedBy = nestedPages(userList, 'bigint', (viewerId, blockerId) => ({
   from: blocks,
   where: [
     eq(blocks.blockerId, blockerId),
-    isOwner(viewer.id, blockerId),
-    seesCardOf(viewer.id, blocks.blockedId),
+    isOwner(viewerId, blockerId),
+    seesCardOf(viewerId, blocks.blockedId),
   ],
   rank: blocks.createdAt,
   id: blocks.blockedId,

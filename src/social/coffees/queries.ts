@@ -1,7 +1,6 @@
-import { eq, like } from 'drizzle-orm';
-import { isAnyOf } from '../../platform/database/sql.ts';
+import { eq, sql } from 'drizzle-orm';
 import { BY_COFFEE_NAME } from '../paging/cursor.ts';
-import { type Listable, nestedPages, type PageArguments, pick, rootPage } from '../paging/pages.ts';
+import { type Listable, nestedPages, type PageArguments, pick, rootPages } from '../paging/pages.ts';
 import { postList, postListing } from '../posts/queries.ts';
 import { posts } from '../posts/tables.ts';
 import { wordsOf } from '../search/words.ts';
@@ -12,29 +11,33 @@ type CoffeeRow = typeof coffees.$inferSelect;
 export type Coffee = Seen<CoffeeRow>;
 
 export const findCoffee = lookup(
-  (viewer, ids: readonly string[]): Promise<CoffeeRow[]> =>
-    viewer.db.select().from(coffees).where(isAnyOf(coffees.id, ids)),
+  (db, _, isWanted) => db.select().from(coffees).where(isWanted(coffees.id)),
   (coffee) => coffee.id,
 );
 
 const coffeeList: Listable<CoffeeRow> = {
   kind: 'coffee',
   ordering: BY_COFFEE_NAME,
-  select: (viewer, picks, order) =>
-    viewer.db
+  select: (db, _, picks) =>
+    db
       .select({ row: coffees, list: pick.list, rank: pick.name })
       .from(coffees)
-      .innerJoin(picks, eq(coffees.id, pick.id))
-      .orderBy(order),
+      .innerJoin(picks, eq(coffees.id, pick.id)),
 };
+
+const coffeesLike = rootPages(coffeeList, () => ({
+  from: coffees,
+  where: [sql`${coffees.searchWords} like all (${sql.placeholder('patterns')}::text[])`],
+  rank: coffees.sortName,
+  id: coffees.id,
+}));
 
 /** Matches parts of words, for a picker that searches as the member types. */
 export function coffeesMatching(viewer: Viewer, text: string, page: PageArguments) {
   // A word is letters and digits, so it holds none of LIKE's wildcards.
-  const where = wordsOf(text).map((word) => like(coffees.searchWords, `%${word}%`));
-  return rootPage(coffeeList, viewer, { from: coffees, where, rank: coffees.sortName, id: coffees.id }, page);
+  return coffeesLike(viewer, page, { patterns: wordsOf(text).map((word) => `%${word}%`) });
 }
 
-export const postsAbout = nestedPages(postList, 'text', (viewer, coffeeId) =>
-  postListing(viewer, eq(posts.coffeeId, coffeeId)),
+export const postsAbout = nestedPages(postList, 'text', (viewerId, coffeeId) =>
+  postListing(viewerId, eq(posts.coffeeId, coffeeId)),
 );

@@ -1,22 +1,34 @@
 import { eq, sql } from 'drizzle-orm';
 import { onlyRow } from '../../platform/database/sql.ts';
+import { inTransaction } from '../../platform/database/transaction.ts';
 import { fieldError } from '../../platform/graphql/errors.ts';
 import { parseInput } from '../../platform/graphql/input.ts';
+import { addToCounts, COUNTERS } from '../counters/commands.ts';
+import type { Actor } from '../graph/actor.ts';
 import { notFound } from '../graph/errors.ts';
 import { bodyText } from '../graph/input.ts';
-import { addToCount, lockPost, lockVisiblePost } from '../posts/commands.ts';
+import { notify } from '../notifications/commands.ts';
+import { lockPost, lockVisiblePost } from '../posts/commands.ts';
 import { seesComment } from '../visibility/rules.ts';
 import type { Member } from '../visibility/viewer.ts';
 import { comments } from './tables.ts';
 
-export function addComment({ db, id: authorId }: Member, postId: number, text: string): Promise<number> {
+const COMMENTS_LOCK = 1;
+
+export function addComment(actor: Actor, postId: number, text: string): Promise<number> {
+  const { db, id: authorId } = actor;
   const body = parseInput(bodyText, text, 'body');
-  return db.transaction(async (tx) => {
-    await lockVisiblePost(tx, authorId, postId);
+  return inTransaction(db, async (tx) => {
+    const post = await lockVisiblePost(tx, authorId, postId);
+    // Comments commit in the order of their cursors, or paging from the oldest could skip one.
+    await tx.execute(sql`select pg_advisory_xact_lock(${COMMENTS_LOCK}, hashint8(${postId}))`);
     const { id } = onlyRow(
       await tx.insert(comments).values({ postId, authorId, body }).returning({ id: comments.id }),
     );
-    await addToCount(tx, postId, 'commentCount', 1);
+    await addToCounts(tx, COUNTERS.comments, [postId], 1, authorId);
+    await notify(tx, actor, [
+      { kind: 'COMMENT', recipientId: post.authorId, actorId: authorId, postId, commentId: id },
+    ]);
     return id;
   });
 }
@@ -24,7 +36,7 @@ export function addComment({ db, id: authorId }: Member, postId: number, text: s
 /** Returns the id of the comment's post. */
 export function deleteComment({ db, id: memberId }: Member, commentId: number): Promise<number> {
   const isComment = eq(comments.id, commentId);
-  return db.transaction(async (tx) => {
+  return inTransaction(db, async (tx) => {
     const [comment] = await tx
       .select({
         postId: comments.postId,
@@ -42,7 +54,7 @@ export function deleteComment({ db, id: memberId }: Member, commentId: number): 
     }
     const [deleted] = await tx.delete(comments).where(isComment).returning({ id: comments.id });
     if (!deleted) throw notFound('comment');
-    await addToCount(tx, comment.postId, 'commentCount', -1);
+    await addToCounts(tx, COUNTERS.comments, [comment.postId], -1, memberId);
     return comment.postId;
   });
 }

@@ -1,5 +1,4 @@
 import { and, eq } from 'drizzle-orm';
-import { isAnyOf } from '../../platform/database/sql.ts';
 import { OLDEST_FIRST } from '../paging/cursor.ts';
 import { type Listable, nestedPages, pick } from '../paging/pages.ts';
 import { seesComment } from '../visibility/rules.ts';
@@ -10,28 +9,27 @@ type CommentRow = typeof comments.$inferSelect;
 export type Comment = Seen<CommentRow>;
 
 export const findComment = lookup(
-  (viewer, ids: readonly number[]): Promise<CommentRow[]> =>
-    viewer.db
+  (db, viewerId, isWanted) =>
+    db
       .select()
       .from(comments)
-      .where(and(isAnyOf(comments.id, ids), seesComment(viewer.id, comments))),
+      .where(and(isWanted(comments.id), seesComment(viewerId, comments))),
   (comment) => comment.id,
 );
 
 const commentList: Listable<CommentRow> = {
   kind: 'comment',
   ordering: OLDEST_FIRST,
-  select: (viewer, picks, order) =>
-    viewer.db
+  select: (db, _, picks) =>
+    db
       .select({ row: comments, list: pick.list, rank: pick.time })
       .from(comments)
-      .innerJoin(picks, eq(comments.id, pick.id))
-      .orderBy(order),
+      .innerJoin(picks, eq(comments.id, pick.id)),
 };
 
-export const commentsOn = nestedPages(commentList, 'bigint', (viewer, postId) => ({
+export const commentsOn = nestedPages(commentList, 'bigint', (viewerId, postId) => ({
   from: comments,
-  where: [eq(comments.postId, postId), seesComment(viewer.id, { postId, authorId: comments.authorId })],
+  where: [eq(comments.postId, postId), seesComment(viewerId, { postId, authorId: comments.authorId })],
   rank: comments.createdAt,
   id: comments.id,
 }));

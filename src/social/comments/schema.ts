@@ -31,7 +31,6 @@ export function addComments(builder: Builder): void {
   });
 
   builder.objectFields('Post', (t) => ({
-    commentCount: t.exposeInt('commentCount', { description: 'How many comments it has, seen or not.' }),
     comments: t.field({
       type: 'CommentConnection',
       description: 'Its comments, oldest first.',

@@ -2,7 +2,7 @@ import { NO_PASSWORD } from '../accounts/passwords.ts';
 import { brewMethod } from '../posts/tables.ts';
 import { fold } from '../search/words.ts';
 import { Dice } from './dice.ts';
-import { FARMS, FIRST_NAMES, LANGUAGES, SURNAMES, VARIETIES } from './vocabulary.ts';
+import { FARMS, FIRST_NAMES, LANGUAGES, type Language, SURNAMES, VARIETIES } from './vocabulary.ts';
 
 const MEMBERS = 300;
 const POSTS = 2400;
@@ -51,7 +51,7 @@ export function inventCommunity(demoPasswordHash: string, now: number) {
     const post = {
       id,
       authorId: author.id,
-      body: inventNotes(dice, author),
+      body: inventNotes(dice, author.language),
       variety,
       origin,
       brewMethod: dice.oneOf(brewMethod.enumValues),
@@ -73,7 +73,6 @@ export function inventCommunity(demoPasswordHash: string, now: number) {
   });
 
   return {
-    coffees,
     members: members.map((member) => ({
       ...member,
       followerCount: followerIdsOf(member).length,
@@ -85,7 +84,7 @@ export function inventCommunity(demoPasswordHash: string, now: number) {
   };
 }
 
-function inventCoffees() {
+export function inventCoffees() {
   return FARMS.flatMap((farm, index) =>
     VARIETIES.filter((_, position) => (position + index) % 2 === 0).map((variety) => ({ farm, variety })),
   ).map(({ farm, variety }, index) => {
@@ -112,7 +111,7 @@ function inventMember(dice: Dice, id: number, createdAt: Date) {
   };
 }
 
-function inventNotes(dice: Dice, { language }: DemoMember): string {
+export function inventNotes(dice: Dice, language: Language): string {
   const first = dice.oneOf(language.flavours);
   const second = dice.oneOf(language.flavours.filter((flavour) => flavour !== first));
   const hashtags = dice.favourites(language.hashtags, dice.below(3));

@@ -1,4 +1,5 @@
 import { getTableName, sql } from 'drizzle-orm';
+import { DEFAULT_INBOX_SIZE } from '../../platform/config/policy.ts';
 import type { Database } from '../../platform/database/database.ts';
 import { inChunks } from '../../platform/database/sql.ts';
 import { importCoffees } from '../coffees/commands.ts';
@@ -9,31 +10,54 @@ import { indexHashtags } from '../hashtags/commands.ts';
 import { likes } from '../likes/tables.ts';
 import { posts } from '../posts/tables.ts';
 import { searchVectorOf } from '../search/words.ts';
+import { refillInboxes } from '../timeline/inboxes.ts';
 import { users } from '../users/tables.ts';
-import type { Community } from './community.ts';
+import { type Community, inventCoffees } from './community.ts';
 
-export async function saveCommunity(db: Database, community: Community): Promise<void> {
+export async function saveCommunity(
+  db: Database,
+  community: Community,
+  inboxSize = DEFAULT_INBOX_SIZE,
+): Promise<void> {
   await db.transaction(async (tx) => {
-    // A catalogue that was imported before the first start is the operator's, and stays as it is.
-    const imported = new Set((await tx.select({ id: coffees.id }).from(coffees)).map(({ id }) => id));
-    await importCoffees(
-      tx,
-      community.coffees.filter(({ id }) => !imported.has(id)),
-    );
+    await addMissingCoffees(tx);
     await tx.insert(users).values(community.members);
     for (const chunk of inChunks(community.follows)) await tx.insert(follows).values(chunk);
     for (const chunk of inChunks(community.posts)) {
-      await tx.insert(posts).values(chunk.map((post) => ({ ...post, search: searchVectorOf(post) })));
+      await tx
+        .insert(posts)
+        .values(
+          chunk.map((post) => ({ ...post, delivery: 'copied' as const, search: searchVectorOf(post) })),
+        );
       await indexHashtags(tx, chunk);
     }
     for (const chunk of inChunks(community.comments)) await tx.insert(comments).values(chunk);
     for (const chunk of inChunks(community.likes)) await tx.insert(likes).values(chunk);
-    for (const table of [users, posts]) {
-      await tx.execute(
-        sql`select setval(pg_get_serial_sequence(${getTableName(table)}, 'id'), max(id)) from ${table}`,
-      );
-    }
+    await refillInboxes(
+      tx,
+      community.members.map(({ id }) => id),
+      inboxSize,
+    );
+    await continueIds(tx);
   });
   // PGlite has no autovacuum to gather the planner's statistics.
   await db.execute(sql`analyze`);
+}
+
+/** A catalogue that was imported before is the operator's, and stays as it is. */
+export async function addMissingCoffees(tx: Database): Promise<void> {
+  const imported = new Set((await tx.select({ id: coffees.id }).from(coffees)).map(({ id }) => id));
+  await importCoffees(
+    tx,
+    inventCoffees().filter(({ id }) => !imported.has(id)),
+  );
+}
+
+/** Invented members and posts come with their ids. */
+export async function continueIds(tx: Database): Promise<void> {
+  for (const table of [users, posts]) {
+    await tx.execute(
+      sql`select setval(pg_get_serial_sequence(${getTableName(table)}, 'id'), max(id)) from ${table}`,
+    );
+  }
 }

@@ -30,9 +30,9 @@ function followList(
   state: SQL,
   mayRead: (viewerId: ViewerId, ownerId: SQL) => SQL,
 ) {
-  return nestedPages(userList, 'bigint', (viewer, ownerId) => ({
+  return nestedPages(userList, 'bigint', (viewerId, ownerId) => ({
     from: follows,
-    where: [eq(owner, ownerId), state, mayRead(viewer.id, ownerId), seesCardOf(viewer.id, listed)],
+    where: [eq(owner, ownerId), state, mayRead(viewerId, ownerId), seesCardOf(viewerId, listed)],
     rank: follows.since,
     id: listed,
   }));

@@ -1,7 +1,16 @@
 import type { Builder } from '../graph/builder.ts';
+import { requireMember } from '../graph/context.ts';
+import { userIds } from '../graph/ids.ts';
 import { paged } from '../paging/schema.ts';
 import { addRelationMutation } from '../users/relation-mutation.ts';
-import { acceptFollower, follow, removeFollower, unfollow } from './commands.ts';
+import {
+  acceptFollower,
+  type FollowOutcome,
+  follow,
+  followMany,
+  removeFollower,
+  unfollow,
+} from './commands.ts';
 import { followedBy, followersOf, followingCountOf, followRequestsTo, viewerFollows } from './queries.ts';
 
 export function addFollows(builder: Builder): void {
@@ -15,7 +24,6 @@ export function addFollows(builder: Builder): void {
   });
 
   builder.objectFields('User', (t) => ({
-    followerCount: t.exposeInt('followerCount', { description: 'How many follow them, seen or not.' }),
     followingCount: t.int({
       nullable: true,
       description: 'How many they follow.',
@@ -49,6 +57,46 @@ export function addFollows(builder: Builder): void {
       resolve: ({ viewer, id }, page) => followRequestsTo(viewer, id, page),
     }),
   }));
+
+  const outcome = builder.enumType('FollowOutcome', {
+    description: 'What came of following one id.',
+    values: {
+      FOLLOWING: { description: 'The viewer follows them.' },
+      REQUESTED: { description: 'Their profile is private, and they have been asked.' },
+      BLOCKED: { description: 'The viewer has blocked them.' },
+      NOT_FOUND: { description: 'There is no such member.' },
+      INVALID: { description: "The id is not a member's, or is the viewer's own." },
+    },
+  });
+  const result = builder.objectRef<{ userId: string; outcome: FollowOutcome }>('FollowResult').implement({
+    description: 'One id of `followMany`.',
+    fields: (t) => ({
+      userId: t.exposeID('userId', { description: 'As it was given.' }),
+      outcome: t.expose('outcome', { type: outcome, description: 'What came of it.' }),
+    }),
+  });
+  builder.mutationField('followMany', (t) =>
+    t.field({
+      type: [result],
+      nullable: true,
+      description: 'Follows each member that it can, and reports on each id in order. Idempotent.',
+      args: { userIds: t.arg.idList({ required: true, description: 'At most 1,000. Each costs a point.' }) },
+      directives: { listSize: { slicingArguments: ['userIds'] } },
+      async resolve(_, { userIds: given }, context) {
+        const outcomes = await followMany(
+          requireMember(context),
+          given.flatMap((id) => userIds.read(id) ?? []),
+        );
+        return given.map((userId) => {
+          const key = userIds.read(userId);
+          return {
+            userId,
+            outcome: key === undefined ? 'INVALID' : (outcomes.get(key) ?? 'NOT_FOUND'),
+          } as const;
+        });
+      },
+    }),
+  );
 
   addRelationMutation(builder, 'follow', 'Follows a member, or asks to if their profile is private.', follow);
   addRelationMutation(builder, 'unfollow', 'Stops following a member, or withdraws the request.', unfollow);

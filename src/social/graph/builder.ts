@@ -3,6 +3,7 @@ import DirectivesPlugin from '@pothos/plugin-directives';
 import type { Coffee } from '../coffees/queries.ts';
 import type { Comment } from '../comments/queries.ts';
 import type { Hashtag } from '../hashtags/queries.ts';
+import type { Notification } from '../notifications/queries.ts';
 import type { Page } from '../paging/pages.ts';
 import type { Post } from '../posts/queries.ts';
 import type { User } from '../users/queries.ts';
@@ -22,6 +23,8 @@ interface UserTypes {
     Comment: Comment;
     Coffee: Coffee;
     Hashtag: Hashtag;
+    Notification: Notification;
+    NotificationConnection: Page<Notification>;
     UserConnection: Page<User>;
     PostConnection: Page<Post>;
     CommentConnection: Page<Comment>;

@@ -2,14 +2,19 @@ import type { Admission } from '../../cost-limit/index.ts';
 import { fieldError } from '../../platform/graphql/errors.ts';
 import type { Accounts } from '../accounts/commands.ts';
 import type { Session } from '../accounts/sessions.ts';
-import type { Member, Viewer } from '../visibility/viewer.ts';
+import type { Viewer } from '../visibility/viewer.ts';
+import type { Actor, Effects } from './actor.ts';
+import type { Live } from './live.ts';
 
 export interface SocialContext {
-  readonly viewer: Viewer;
+  readonly viewer: Viewer & Effects;
   /** Undefined for an anonymous request. */
   readonly session: Session | undefined;
   readonly accounts: Accounts;
   readonly admission: Admission;
+  readonly live: Live;
+  /** Drops the request's connection. */
+  readonly hangUp: () => void;
 }
 
 export function requireSession({ session }: SocialContext): Session {
@@ -17,13 +22,13 @@ export function requireSession({ session }: SocialContext): Session {
   throw unauthenticated();
 }
 
-export function requireMember(context: SocialContext): Member {
+export function requireMember(context: SocialContext): Actor {
   const { viewer } = context;
   if (isMember(viewer)) return viewer;
   throw unauthenticated();
 }
 
-function isMember(viewer: Viewer): viewer is Member {
+function isMember(viewer: Viewer & Effects): viewer is Actor {
   return viewer.id !== null;
 }
 

@@ -7,9 +7,9 @@ import { postHashtags } from './tables.ts';
 
 export type Hashtag = Seen<{ readonly name: string }>;
 
-export const postsTagged = nestedPages(postList, 'text', (viewer, name) => ({
+export const postsTagged = nestedPages(postList, 'text', (viewerId, name) => ({
   from: postHashtags,
-  where: [eq(postHashtags.name, name), seesPostOf(viewer.id, postHashtags.postId)],
+  where: [eq(postHashtags.name, name), seesPostOf(viewerId, postHashtags.postId)],
   rank: postHashtags.publishedAt,
   id: postHashtags.postId,
 }));

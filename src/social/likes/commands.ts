@@ -1,26 +1,33 @@
 import { and, eq } from 'drizzle-orm';
+import { inTransaction } from '../../platform/database/transaction.ts';
+import { addToCounts, COUNTERS } from '../counters/commands.ts';
+import type { Actor } from '../graph/actor.ts';
 import { notFound } from '../graph/errors.ts';
-import { addToCount, lockPost, lockVisiblePost } from '../posts/commands.ts';
+import { notify } from '../notifications/commands.ts';
+import { lockPost, lockVisiblePost } from '../posts/commands.ts';
 import type { Member } from '../visibility/viewer.ts';
 import { likes } from './tables.ts';
 
-export function likePost({ db, id: userId }: Member, postId: number): Promise<void> {
-  return db.transaction(async (tx) => {
-    await lockVisiblePost(tx, userId, postId);
+export function likePost(actor: Actor, postId: number): Promise<void> {
+  const { db, id: userId } = actor;
+  return inTransaction(db, async (tx) => {
+    const { authorId } = await lockVisiblePost(tx, userId, postId);
     const [added] = await tx.insert(likes).values({ userId, postId }).onConflictDoNothing().returning();
-    if (added) await addToCount(tx, postId, 'likeCount', 1);
+    if (!added) return;
+    await addToCounts(tx, COUNTERS.likes, [postId], 1, userId);
+    await notify(tx, actor, [{ kind: 'LIKE', recipientId: authorId, actorId: userId, postId }]);
   });
 }
 
 /** A member's own like can be removed from a post that they no longer see. */
 export function unlikePost({ db, id: userId }: Member, postId: number): Promise<void> {
-  return db.transaction(async (tx) => {
+  return inTransaction(db, async (tx) => {
     const post = await lockPost(tx, userId, postId);
     const [removed] = await tx
       .delete(likes)
       .where(and(eq(likes.userId, userId), eq(likes.postId, postId)))
       .returning();
-    if (removed) await addToCount(tx, postId, 'likeCount', -1);
+    if (removed) await addToCounts(tx, COUNTERS.likes, [postId], -1, userId);
     else if (!post?.isVisible) throw notFound('post');
   });
 }

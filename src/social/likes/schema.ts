@@ -8,11 +8,6 @@ import { hasLiked, likersOf } from './queries.ts';
 
 export function addLikes(builder: Builder): void {
   builder.objectFields('Post', (t) => ({
-    likeCount: t.exposeInt('likeCount', { description: 'How many members like it, seen or not.' }),
-    likeCountIsApproximate: t.boolean({
-      description: 'Whether `likeCount` may lag behind. It does not: each like is counted as it is stored.',
-      resolve: () => false,
-    }),
     viewerHasLiked: t.boolean({
       description: 'Whether the viewer likes it.',
       resolve: ({ viewer, id }) => hasLiked(viewer, id),

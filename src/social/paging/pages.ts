@@ -1,6 +1,19 @@
-import { and, type SQL, type SQLWrapper, sql } from 'drizzle-orm';
-import { batched, type Seen, seenBy, type Viewer } from '../visibility/viewer.ts';
-import { decodeCursor, encodeCursor, type Ordering, type Position } from './cursor.ts';
+import { type SQL, sql } from 'drizzle-orm';
+import type { Database } from '../../platform/database/database.ts';
+import { prepared, type Select, type Values } from '../../platform/database/prepared.ts';
+import type { ViewerId } from '../visibility/rules.ts';
+import { batched, type Seen, seenBy, type Viewer, viewerPlaceholder } from '../visibility/viewer.ts';
+import { decodeCursor, encodeCursor, type Ordering } from './cursor.ts';
+import {
+  type Listing,
+  type Slice,
+  type Slicer,
+  type SliceShape,
+  shapeOf,
+  slicerFor,
+  sortOrder,
+  valuesOf,
+} from './listing.ts';
 
 export const DEFAULT_PAGE_SIZE = 20;
 
@@ -20,20 +33,12 @@ export interface Page<Row> {
   readonly hasPreviousPage: boolean;
 }
 
-/** Which rows a list holds. `where` must include who may see them, so that a page is full when more exist. */
-export interface Listing {
-  readonly from: SQLWrapper;
-  readonly where: readonly SQL[];
-  readonly rank: SQLWrapper;
-  readonly id: SQLWrapper;
-}
-
 /** A type that can be listed. */
 export interface Listable<Row> {
   readonly kind: string;
   readonly ordering: Ordering;
   /** Joins the type's table to the rows that a listing picked, on `pick.id`. */
-  select(viewer: Viewer, picks: SQL, order: SQL): Promise<Picked<Row>[]>;
+  select(db: Database, viewerId: ViewerId, picks: SQL): { orderBy(order: SQL): Select<Picked<Row>> };
 }
 
 export interface Picked<Row> {
@@ -49,31 +54,29 @@ export const pick = {
   time: sql`pick.rank`.mapWith((value: string) => new Date(value)),
 };
 
-interface Slice {
-  readonly size: number;
-  readonly after: Position | undefined;
-}
-
 type KeyOfType = { bigint: number; text: string };
 type Identified = { readonly id: string | number };
 
-/** A page of a list that has no parent. */
-export async function rootPage<Row extends Identified>(
+/** A list that has no parent. `values` fills the listing's own placeholders. */
+export function rootPages<Row extends Identified>(
   type: Listable<Row>,
-  viewer: Viewer,
-  listing: Listing,
-  args: PageArguments,
-): Promise<Page<Seen<Row>>> {
-  const slice = sliceOf(type, args);
-  const picks = sql`(select 1 as list, page.* from (${pickRows(type.ordering, listing, slice)}) page) pick`;
-  return pageOf(type, viewer, slice, await selectPicked(type, viewer, picks));
+  listingFor: (viewerId: ViewerId, slicer: Slicer) => Listing,
+  { isPlannedEachTime = false } = {},
+): (viewer: Viewer, args: PageArguments, values?: Values) => Promise<Page<Seen<Row>>> {
+  const fetchSlice = sliceStatement(type, isPlannedEachTime, (viewerId, slicer) => {
+    return sql`(select 1 as list, page.* from (${slicer.rowsOf(listingFor(viewerId, slicer))}) page) pick`;
+  });
+  return async (viewer, args, values = {}) => {
+    const slice = sliceOf(type, args);
+    return pageOf(type, viewer, slice, await fetchSlice(viewer, slice, values));
+  };
 }
 
 /** A list that each parent has. One statement fetches a page for all the parents that ask for the same slice. */
 export function nestedPages<Row extends Identified, KeyType extends keyof KeyOfType>(
   type: Listable<Row>,
   keyType: KeyType,
-  listingFor: (viewer: Viewer, parentKey: SQL) => Listing,
+  listingFor: (viewerId: ViewerId, parentKey: SQL) => Listing,
 ): (viewer: Viewer, parentKey: KeyOfType[KeyType], args: PageArguments) => Promise<Page<Seen<Row>>> {
   type Key = KeyOfType[KeyType];
   interface Wanted {
@@ -81,12 +84,14 @@ export function nestedPages<Row extends Identified, KeyType extends keyof KeyOfT
     readonly slice: Slice;
   }
 
+  const fetchLists = sliceStatement(type, false, (viewerId, slicer) => {
+    return sql`(select parent.list::int, page.*
+      from unnest(${sql.placeholder('keys')}::${sql.raw(keyType)}[]) with ordinality parent (key, list)
+      cross join lateral (${slicer.rowsOf(listingFor(viewerId, sql`parent.key`))}) page) pick`;
+  });
+
   async function fetchSlice(viewer: Viewer, slice: Slice, parentKeys: readonly Key[]) {
-    const rows = pickRows(type.ordering, listingFor(viewer, sql`parent.key`), slice);
-    const picks = sql`(select parent.list::int, page.*
-      from unnest(${sql.param(parentKeys)}::${sql.raw(keyType)}[]) with ordinality parent (key, list)
-      cross join lateral (${rows}) page) pick`;
-    const byList = groupBy(await selectPicked(type, viewer, picks), (picked) => picked.list);
+    const byList = groupBy(await fetchLists(viewer, slice, { keys: parentKeys }), (picked) => picked.list);
     return new Map(parentKeys.map((key, index) => [key, byList.get(index + 1) ?? []]));
   }
 
@@ -117,20 +122,22 @@ export function sliceOf({ kind, ordering }: Listable<unknown>, { first, after }:
   };
 }
 
-/** One row more than the page holds, to learn whether another page follows. */
-function pickRows(ordering: Ordering, { from, where, rank, id }: Listing, { size, after }: Slice): SQL {
-  const beyond = sql.raw(ordering.direction === 'asc' ? '>' : '<');
-  const keyset = after && sql`(${rank}, ${id}) ${beyond} (${ordering.toColumnValue(after[0])}, ${after[1]})`;
-  return sql`select ${rank} as rank, ${id} as id
-    from ${from} where ${and(...where, keyset) ?? sql`true`} order by ${sortOrder(ordering, rank, id)} limit ${size + 1}`;
-}
-
-function selectPicked<Row>(type: Listable<Row>, viewer: Viewer, picks: SQL): Promise<Picked<Row>[]> {
-  return type.select(viewer, picks, sortOrder(type.ordering, sql`pick.rank`, pick.id));
-}
-
-function sortOrder({ direction }: Ordering, rank: SQLWrapper, id: SQLWrapper): SQL {
-  return sql`${rank} ${sql.raw(direction)}, ${id} ${sql.raw(direction)}`;
+function sliceStatement<Row>(
+  type: Listable<Row>,
+  isPlannedEachTime: boolean,
+  picksFor: (viewerId: ViewerId, slicer: Slicer) => SQL,
+): (viewer: Viewer, slice: Slice, values: Values) => Promise<Picked<Row>[]> {
+  function build(db: Database, isMember: boolean, ...shape: SliceShape) {
+    const viewerId = viewerPlaceholder(isMember);
+    const picks = picksFor(viewerId, slicerFor(type.ordering, shape));
+    return type.select(db, viewerId, picks).orderBy(sortOrder(type.ordering, sql`pick.rank`, pick.id));
+  }
+  const statement = prepared(build);
+  return ({ db, id }, slice, values) => {
+    const shape: Parameters<typeof statement>[1] = [id !== null, ...shapeOf(slice)];
+    const filled = { ...values, ...valuesOf(type.ordering, slice), viewer: id };
+    return isPlannedEachTime ? build(db, ...shape).execute(filled) : statement(db, shape, filled);
+  };
 }
 
 function pageOf<Row extends Identified>(

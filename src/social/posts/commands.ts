@@ -2,14 +2,17 @@ import { eq, sql } from 'drizzle-orm';
 import { z } from 'zod';
 import type { Database } from '../../platform/database/database.ts';
 import { currentInstant, onlyRow } from '../../platform/database/sql.ts';
+import { inTransaction } from '../../platform/database/transaction.ts';
 import { fieldError } from '../../platform/graphql/errors.ts';
 import { parseInput, text } from '../../platform/graphql/input.ts';
 import { coffees } from '../coffees/tables.ts';
+import type { Actor } from '../graph/actor.ts';
 import { notFound } from '../graph/errors.ts';
 import { coffeeIds } from '../graph/ids.ts';
 import { bodyText } from '../graph/input.ts';
 import { indexHashtags, reindexHashtags } from '../hashtags/commands.ts';
 import { searchVectorOf } from '../search/words.ts';
+import { announcePost } from '../timeline/events.ts';
 import { seesPost } from '../visibility/rules.ts';
 import type { Member } from '../visibility/viewer.ts';
 import { brewMethod, posts } from './tables.ts';
@@ -28,17 +31,19 @@ const postChanges = newPost.partial();
 
 const taggedColumns = { id: posts.id, body: posts.body, publishedAt: posts.publishedAt };
 
-export async function createPost({ db, id: authorId }: Member, input: unknown): Promise<number> {
+export async function createPost(actor: Actor, input: unknown): Promise<number> {
+  const { db, id: authorId } = actor;
   const tasting = parseInput(newPost, input);
   await assertCoffeeExists(db, tasting.coffeeId);
-  return db.transaction(async (tx) => {
+  return inTransaction(db, async (tx) => {
     const post = onlyRow(
       await tx
         .insert(posts)
-        .values({ ...tasting, authorId, search: searchVectorOf(tasting) })
+        .values({ ...tasting, authorId, delivery: 'pending', search: searchVectorOf(tasting) })
         .returning(taggedColumns),
     );
     await indexHashtags(tx, [post]);
+    await announcePost(tx, actor, { postId: post.id, authorId });
     return post.id;
   });
 }
@@ -63,16 +68,16 @@ export async function updatePost(member: Member, postId: number, input: unknown)
 
 export async function deletePost(member: Member, postId: number): Promise<void> {
   await member.db.transaction(async (tx) => {
-    await lockOwnPost(tx, member.id, postId);
+    await lockOwnPost(tx, member.id, postId, 'update');
     await tx.delete(posts).where(eq(posts.id, postId));
   });
 }
 
-/**
- * Every change to a post, its likes or its comments takes this lock first. That keeps the counts exact, and
- * makes comments commit in the order of their cursors. Undefined if there is no such post.
- */
-export async function lockPost(tx: Database, memberId: number, postId: number) {
+/** Likes and comments take `key share`, which only keeps the post from being deleted under them. */
+type Lock = 'key share' | 'no key update' | 'update';
+
+/** Undefined if there is no such post. */
+export async function lockPost(tx: Database, memberId: number, postId: number, lock: Lock = 'key share') {
   const [post] = await tx
     .select({
       authorId: posts.authorId,
@@ -83,30 +88,18 @@ export async function lockPost(tx: Database, memberId: number, postId: number) {
     })
     .from(posts)
     .where(eq(posts.id, postId))
-    .for('no key update');
+    .for(lock);
   return post;
 }
 
-export async function lockVisiblePost(tx: Database, memberId: number, postId: number) {
-  const post = await lockPost(tx, memberId, postId);
+export async function lockVisiblePost(tx: Database, memberId: number, postId: number, lock?: Lock) {
+  const post = await lockPost(tx, memberId, postId, lock);
   if (!post?.isVisible) throw notFound('post');
   return post;
 }
 
-export async function addToCount(
-  tx: Database,
-  postId: number,
-  count: 'likeCount' | 'commentCount',
-  change: number,
-): Promise<void> {
-  await tx
-    .update(posts)
-    .set({ [count]: sql`${posts[count]} + ${change}` })
-    .where(eq(posts.id, postId));
-}
-
-async function lockOwnPost(tx: Database, memberId: number, postId: number) {
-  const post = await lockVisiblePost(tx, memberId, postId);
+async function lockOwnPost(tx: Database, memberId: number, postId: number, lock: Lock = 'no key update') {
+  const post = await lockVisiblePost(tx, memberId, postId, lock);
   if (post.authorId !== memberId)
     throw fieldError('FORBIDDEN', 'Only its author may change or delete a post.');
   return post;

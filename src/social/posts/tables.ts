@@ -1,3 +1,4 @@
+import { sql } from 'drizzle-orm';
 import { customType, index, integer, pgEnum, pgTable, smallint, text } from 'drizzle-orm/pg-core';
 import { currentInstant, instant, reference, serialId } from '../../platform/database/sql.ts';
 import { coffees } from '../coffees/tables.ts';
@@ -18,6 +19,9 @@ export const brewMethod = pgEnum('brew_method', [
 
 export type BrewMethod = (typeof brewMethod.enumValues)[number];
 
+/** How a post reaches timelines. Until it is `copied` to the followers' inboxes, each read merges it in. */
+export const delivery = pgEnum('delivery', ['pending', 'copied', 'merged']);
+
 export const posts = pgTable(
   'posts',
   {
@@ -34,10 +38,14 @@ export const posts = pgTable(
     commentCount: integer('comment_count').notNull().default(0),
     publishedAt: instant('published_at').notNull().default(currentInstant),
     editedAt: instant('edited_at'),
+    delivery: delivery('delivery').notNull().default('merged'),
   },
   (table) => [
     index('posts_by_time').on(table.publishedAt, table.id),
     index('posts_by_author').on(table.authorId, table.publishedAt, table.id),
+    index('posts_not_copied')
+      .on(table.authorId, table.publishedAt, table.id)
+      .where(sql`${table.delivery} <> 'copied'`),
     index('posts_by_coffee').on(table.coffeeId, table.publishedAt, table.id),
     index('posts_by_word').using('gin', table.search),
   ],

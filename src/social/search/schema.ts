@@ -1,11 +1,8 @@
-import { sql } from 'drizzle-orm';
 import { parseInput } from '../../platform/graphql/input.ts';
 import type { Builder } from '../graph/builder.ts';
 import { searchText } from '../graph/input.ts';
 import { paged } from '../paging/schema.ts';
-import { postsWhere } from '../posts/queries.ts';
-import { posts } from '../posts/tables.ts';
-import { searchQueryOf } from './words.ts';
+import { searchPosts } from './queries.ts';
 
 export function addSearch(builder: Builder): void {
   builder.queryField('searchPosts', (t) => {
@@ -19,11 +16,7 @@ export function addSearch(builder: Builder): void {
       },
       directives: { cost: { weight: 20 }, ...directives },
       resolve: (_, { text, ...page }, { viewer }) =>
-        postsWhere(
-          viewer,
-          page,
-          sql`${posts.search} @@ ${searchQueryOf(parseInput(searchText, text, 'text'))}`,
-        ),
+        searchPosts(viewer, parseInput(searchText, text, 'text'), page),
     });
   });
 }

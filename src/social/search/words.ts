@@ -13,7 +13,3 @@ export function wordsOf(...texts: (string | null | undefined)[]): string[] {
 export function searchVectorOf(post: { body: string; variety?: string | null; origin?: string | null }): SQL {
   return sql`to_tsvector('simple', ${wordsOf(post.body, post.variety, post.origin).join(' ')})`;
 }
-
-export function searchQueryOf(text: string): SQL {
-  return sql`plainto_tsquery('simple', ${wordsOf(text).join(' ')})`;
-}

@@ -1,14 +1,20 @@
-import { gt, sql } from 'drizzle-orm';
+import { and, eq, type SQL, sql } from 'drizzle-orm';
+import type { Database } from '../../platform/database/database.ts';
+import { isAnyOf } from '../../platform/database/sql.ts';
 import { fieldError } from '../../platform/graphql/errors.ts';
 import { follows } from '../follows/tables.ts';
-import { type PageArguments, sliceOf } from '../paging/pages.ts';
-import { postList, postsWhere } from '../posts/queries.ts';
+import type { Listing, Slicer } from '../paging/listing.ts';
+import { type PageArguments, rootPages, sliceOf } from '../paging/pages.ts';
+import { postList, postListing } from '../posts/queries.ts';
 import { posts } from '../posts/tables.ts';
+import { seesPost, type ViewerId } from '../visibility/rules.ts';
 import type { Member } from '../visibility/viewer.ts';
+import { WINDOW_MS } from './inboxes.ts';
+import { inboxEntries, inboxes } from './tables.ts';
 
-const WINDOW_MS = 30 * 24 * 60 * 60 * 1000;
+const isHeard = sql`(${follows.accepted} and not ${follows.muted})`;
+const timelinePages = rootPages(postList, timelineListing);
 
-/** Merged as it is read, from the member's own posts and those of everyone they follow. */
 export function timelineOf(member: Member, page: PageArguments) {
   const windowStart = new Date(Date.now() - WINDOW_MS);
   const { after } = sliceOf(postList, page);
@@ -19,8 +25,61 @@ export function timelineOf(member: Member, page: PageArguments) {
       'after',
     );
   }
-  const authors = sql`select ${follows.followeeId} from ${follows}
-    where ${follows.followerId} = ${member.id} and ${follows.accepted}
-    union all select ${member.id}::bigint`;
-  return postsWhere(member, page, sql`${posts.authorId} in (${authors})`, gt(posts.publishedAt, windowStart));
+  return timelinePages(member, page, { windowStart: windowStart.toISOString() });
+}
+
+/** Those of the members in whose timelines an author's posts appear. */
+export async function readersAmong(
+  db: Database,
+  memberIds: readonly number[],
+  authorId: number,
+): Promise<number[]> {
+  if (memberIds.length === 0) return [];
+  const followers = await db
+    .select({ id: follows.followerId })
+    .from(follows)
+    .where(and(eq(follows.followeeId, authorId), isAnyOf(follows.followerId, memberIds), isHeard));
+  return [authorId, ...followers.map(({ id }) => id)];
+}
+
+/**
+ * The inbox, and merged in, whatever it does not hold: posts that were not copied, authors who are not
+ * backfilled yet, and all that is past its end. So a timeline is right however far behind the jobs are.
+ */
+function timelineListing(viewerId: ViewerId, { rowsOf, limit }: Slicer): Listing {
+  const windowStart = sql`${sql.placeholder('windowStart')}::timestamptz`;
+  const inboxEnd = sql`(select at from inbox_end)`;
+  const isRecent = sql`${posts.publishedAt} > ${inboxEnd}`;
+  const mergedFrom = (sources: SQL, ...conditions: SQL[]) => sql`select post.* from source
+    cross join lateral (${rowsOf(postListing(viewerId, sql`${posts.authorId} = source.id`, ...conditions))}) post where ${sources}`;
+
+  const inbox = rowsOf({
+    from: inboxEntries,
+    where: [
+      sql`${inboxEntries.memberId} = ${viewerId} and ${inboxEntries.publishedAt} > ${inboxEnd}`,
+      // "offset 0" keeps this a test of each entry in turn, which stops when the page is full.
+      sql`exists (select from ${posts} where ${posts.id} = ${inboxEntries.postId}
+        and ${posts.authorId} in (select id from source) and ${seesPost(viewerId, posts)} offset 0)`,
+    ],
+    rank: inboxEntries.publishedAt,
+    id: inboxEntries.postId,
+  });
+
+  const from = sql`(
+    with source as materialized (
+      select ${follows.followeeId} as id, ${follows.backfilled} from ${follows} where ${follows.followerId} = ${viewerId} and ${isHeard}
+      union all select ${viewerId}, false
+    ), inbox_end as materialized (
+      select greatest(${windowStart}, coalesce((select ${inboxes.completeAfter} from ${inboxes} where ${inboxes.memberId} = ${viewerId}), 'infinity')) as at
+    ), recent as materialized (
+      (${inbox})
+      union (${mergedFrom(sql`source.backfilled`, isRecent, sql`${posts.delivery} <> 'copied'`)})
+      union (${mergedFrom(sql`not source.backfilled`, isRecent)})
+    )
+    table recent union all ${mergedFrom(
+      sql`${inboxEnd} > ${windowStart} and (select count(*) from recent) < ${limit}`,
+      sql`${posts.publishedAt} <= ${inboxEnd} and ${posts.publishedAt} > ${windowStart}`,
+    )}
+  ) entry`;
+  return { from, where: [], rank: sql`entry.rank`, id: sql`entry.id` };
 }

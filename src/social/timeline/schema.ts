@@ -1,5 +1,6 @@
 import type { Builder } from '../graph/builder.ts';
 import { requireMember } from '../graph/context.ts';
+import { postIds } from '../graph/ids.ts';
 import { paged } from '../paging/schema.ts';
 import { timelineOf } from './queries.ts';
 
@@ -12,6 +13,22 @@ export function addTimeline(builder: Builder): void {
         "The viewer's own posts and those of the members they follow, from the last 30 days, newest first.",
       ...paged(t.arg),
       resolve: (_, page, context) => timelineOf(requireMember(context), page),
+    }),
+  );
+
+  const signal = builder.objectRef<{ postId: number }>('TimelineSignal').implement({
+    description: 'A post has entered the timeline.',
+    fields: (t) => ({
+      postId: t.id({ description: 'The post.', resolve: ({ postId }) => postIds.format(postId) }),
+    }),
+  });
+
+  builder.subscriptionField('timelineUpdated', (t) =>
+    t.field({
+      type: signal,
+      description: "Signals each new post in the viewer's timeline.",
+      subscribe: (_, __, context) => context.live.posts.open(requireMember(context).id, context.hangUp),
+      resolve: (postId) => ({ postId }),
     }),
   );
 }

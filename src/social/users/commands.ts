@@ -1,8 +1,10 @@
 import { eq } from 'drizzle-orm';
 import { z } from 'zod';
+import { inTransaction } from '../../platform/database/transaction.ts';
 import { parseInput, text } from '../../platform/graphql/input.ts';
 import { acceptRequests } from '../follows/commands.ts';
-import type { Member } from '../visibility/viewer.ts';
+import type { Actor } from '../graph/actor.ts';
+import { lockMembers } from './relations.ts';
 import { users } from './tables.ts';
 
 export const nameText = text(0, 100);
@@ -13,12 +15,13 @@ const profileChanges = z.object({
   isPrivate: z.boolean('cannot be null').optional(),
 });
 
-export async function updateProfile({ db, id }: Member, input: unknown): Promise<void> {
+export async function updateProfile(actor: Actor, input: unknown): Promise<void> {
   const changes = parseInput(profileChanges, input);
   if (Object.values(changes).every((value) => value === undefined)) return;
-  await db.transaction(async (tx) => {
-    await tx.update(users).set(changes).where(eq(users.id, id));
+  await inTransaction(actor.db, async (tx) => {
+    if (changes.isPrivate !== undefined) await lockMembers(tx, [actor.id], 'exclusive');
+    await tx.update(users).set(changes).where(eq(users.id, actor.id));
     // A public profile has no requests to answer.
-    if (changes.isPrivate === false) await acceptRequests(tx, id);
+    if (changes.isPrivate === false) await acceptRequests(tx, actor);
   });
 }

@@ -1,9 +1,10 @@
 import { and, eq, type SQL, type SQLWrapper, sql } from 'drizzle-orm';
-import { isAnyOf } from '../../platform/database/sql.ts';
+import type { Database } from '../../platform/database/database.ts';
+import type { Select } from '../../platform/database/prepared.ts';
 import { NEWEST_FIRST } from '../paging/cursor.ts';
 import { type Listable, pick } from '../paging/pages.ts';
 import { isOwner, seesCard, seesName, type ViewerId } from '../visibility/rules.ts';
-import { batched, lookup, type Seen, type Viewer } from '../visibility/viewer.ts';
+import { lookup, type Seen } from '../visibility/viewer.ts';
 import { users } from './tables.ts';
 
 export interface UserRow {
@@ -19,21 +20,21 @@ export interface UserRow {
 export type User = Seen<UserRow>;
 
 export const findUser = lookup(
-  (viewer, ids: readonly number[]) => selectUsers(viewer, isAnyOf(users.id, ids), seesCard(viewer.id, users)),
+  (db, viewerId, isWanted) => selectUsers(db, viewerId, isWanted(users.id), seesCard(viewerId, users)),
   (user) => user.id,
 );
 
 /** Takes the alias in lower case. */
 export const findUserByAlias = lookup(
-  (viewer, aliases: readonly string[]) =>
-    selectUsers(viewer, isAnyOf(sql`lower(${users.alias})`, aliases), seesCard(viewer.id, users)),
+  (db, viewerId, isWanted) =>
+    selectUsers(db, viewerId, isWanted(sql`lower(${users.alias})`), seesCard(viewerId, users)),
   (user) => user.alias.toLowerCase(),
 );
 
 // Seeing a post or comment implies seeing its author's card. Asking again could fail a whole page when a
 // block lands between two statements.
 const findAnyUser = lookup(
-  (viewer, ids: readonly number[]) => selectUsers(viewer, isAnyOf(users.id, ids)),
+  (db, viewerId, isWanted) => selectUsers(db, viewerId, isWanted(users.id)),
   (user) => user.id,
 );
 
@@ -46,26 +47,25 @@ export async function authorOf({ viewer, authorId }: Seen<{ authorId: number }>)
 export const userList: Listable<UserRow> = {
   kind: 'user',
   ordering: NEWEST_FIRST,
-  select: (viewer, picks, order) =>
-    viewer.db
-      .select({ row: userColumns(viewer.id), list: pick.list, rank: pick.time })
+  select: (db, viewerId, picks) =>
+    db
+      .select({ row: userColumns(viewerId), list: pick.list, rank: pick.time })
       .from(users)
-      .innerJoin(picks, eq(users.id, pick.id))
-      .orderBy(order),
+      .innerJoin(picks, eq(users.id, pick.id)),
 };
 
 /** A value worked out in SQL for each member, fetched only when a query selects it. */
 export function userDetail<Value>(detail: (viewerId: ViewerId, user: typeof users) => SQL<Value>) {
-  const load = batched<number, Value | undefined>(async (viewer, ids) => {
-    const rows = await viewer.db
+  const load = lookup(
+    (db, viewerId, isWanted) =>
       // Drizzle drops the table's name from a column written directly in the select list of one table.
-      .select({ id: users.id, value: sql<Value>`${detail(viewer.id, users)}` })
-      .from(users)
-      .where(isAnyOf(users.id, ids));
-    const values = new Map(rows.map(({ id, value }) => [id, value]));
-    return (id) => values.get(id);
-  });
-  return ({ viewer, id }: User) => load(viewer, id);
+      db
+        .select({ id: users.id, value: sql<Value>`${detail(viewerId, users)}` })
+        .from(users)
+        .where(isWanted(users.id)),
+    (row) => row.id,
+  );
+  return async ({ viewer, id }: Seen<{ id: number }>) => (await load(viewer, id))?.value;
 }
 
 /** Null unless the rule holds. */
@@ -73,9 +73,9 @@ export function onlyIf<Value>(rule: SQL, value: SQLWrapper): SQL<Value | null> {
   return sql`case when ${rule} then ${value} end`;
 }
 
-function selectUsers(viewer: Viewer, ...conditions: SQL[]): Promise<UserRow[]> {
-  return viewer.db
-    .select(userColumns(viewer.id))
+function selectUsers(db: Database, viewerId: ViewerId, ...conditions: SQL[]): Select<UserRow> {
+  return db
+    .select(userColumns(viewerId))
     .from(users)
     .where(and(...conditions));
 }

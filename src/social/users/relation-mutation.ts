@@ -1,7 +1,7 @@
+import type { Actor } from '../graph/actor.ts';
 import type { Builder } from '../graph/builder.ts';
 import { requireMember } from '../graph/context.ts';
 import { userIds } from '../graph/ids.ts';
-import type { Member } from '../visibility/viewer.ts';
 import { findUser } from './queries.ts';
 
 /** Adds a mutation that changes how the viewer stands to another member, and returns that member. */
@@ -9,7 +9,7 @@ export function addRelationMutation(
   builder: Builder,
   name: string,
   description: string,
-  command: (member: Member, otherId: number) => Promise<void>,
+  command: (actor: Actor, otherId: number) => Promise<void>,
 ): void {
   builder.mutationField(name, (t) =>
     t.field({

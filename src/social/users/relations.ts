@@ -1,5 +1,7 @@
-import { eq, inArray, sql } from 'drizzle-orm';
+import { sql } from 'drizzle-orm';
 import type { Database } from '../../platform/database/database.ts';
+import { isAnyOf } from '../../platform/database/sql.ts';
+import { inTransaction } from '../../platform/database/transaction.ts';
 import { badInput } from '../../platform/graphql/errors.ts';
 import { notFound } from '../graph/errors.ts';
 import { hasBlocked, seesCard } from '../visibility/rules.ts';
@@ -7,41 +9,61 @@ import type { Member } from '../visibility/viewer.ts';
 import { users } from './tables.ts';
 
 export interface OtherMember {
+  readonly id: number;
   readonly isPrivate: boolean;
   readonly isVisible: boolean;
   readonly isBlockedByMember: boolean;
 }
 
 /**
- * Runs a change to the follows or blocks between two members, with both of their rows locked. A follow
- * therefore cannot slip past a block or a profile turning private.
+ * Follows share a member's row, so a famous one has no queue. A block or a change of privacy has it alone, so
+ * no follow slips past either.
  */
+type Hold = 'shared' | 'exclusive';
+
+/** Runs a change to the follows or blocks between two members. */
 export async function changeRelation(
   { db, id }: Member,
   otherId: number,
+  hold: Hold,
   change: (tx: Database, other: OtherMember) => Promise<void>,
 ): Promise<void> {
   if (otherId === id) throw badInput('userId', 'must be another member');
-  await db.transaction(async (tx) => {
-    // In the order of their ids, so that two members acting on each other cannot deadlock.
-    await tx
-      .select({ id: users.id })
-      .from(users)
-      .where(inArray(users.id, [id, otherId]))
-      .orderBy(users.id)
-      .for('no key update');
-    // A second statement, because the first one's snapshot is from before its wait.
-    const [other] = await tx
-      .select({
-        isPrivate: users.isPrivate,
-        isVisible: sql<boolean>`${seesCard(id, users)}`,
-        isBlockedByMember: sql<boolean>`${hasBlocked(id, users.id)}`,
-      })
-      .from(users)
-      .where(eq(users.id, otherId));
+  await inTransaction(db, async (tx) => {
+    const [other] = await lockOthers(tx, id, [otherId], hold);
     if (!other) throw notFound('member');
     await change(tx, other);
   });
+}
+
+/** Those who exist, and how they stand to the member. */
+export async function lockOthers(
+  tx: Database,
+  memberId: number,
+  otherIds: readonly number[],
+  hold: Hold,
+): Promise<OtherMember[]> {
+  await lockMembers(tx, [memberId, ...otherIds], hold);
+  // A second statement, because the first one's snapshot is from before its wait.
+  return tx
+    .select({
+      id: users.id,
+      isPrivate: users.isPrivate,
+      isVisible: sql<boolean>`${seesCard(memberId, users)}`,
+      isBlockedByMember: sql<boolean>`${hasBlocked(memberId, users.id)}`,
+    })
+    .from(users)
+    .where(isAnyOf(users.id, otherIds));
+}
+
+/** In the order of their ids, so that two members acting on each other do not deadlock. */
+export async function lockMembers(tx: Database, ids: readonly number[], hold: Hold): Promise<void> {
+  await tx
+    .select({ id: users.id })
+    .from(users)
+    .where(isAnyOf(users.id, ids))
+    .orderBy(users.id)
+    .for(hold === 'shared' ? 'key share' : 'update');
 }
 
 export function assertVisible(other: OtherMember): void {

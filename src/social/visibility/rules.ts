@@ -7,7 +7,7 @@ import { users } from '../users/tables.ts';
 // Who sees what. Every read of a member, post or comment has one of these in its WHERE clause.
 
 /** Null for an anonymous visitor. */
-export type ViewerId = number | null;
+export type ViewerId = number | SQL | null;
 
 /** A row of `users`, under any alias. */
 interface Profile {
@@ -63,7 +63,7 @@ export function hasBlocked(blockerId: ViewerId | SQLWrapper, blockedId: number |
     where seen_block.blocker_id = ${blockerId} and seen_block.blocked_id = ${blockedId})`;
 }
 
-function isFollower(viewerId: number, userId: SQLWrapper): SQL {
+function isFollower(viewerId: number | SQL, userId: SQLWrapper): SQL {
   return sql`exists (select from ${follows} seen_follow
     where seen_follow.follower_id = ${viewerId} and seen_follow.followee_id = ${userId} and seen_follow.accepted)`;
 }

@@ -1,0 +1,34 @@
+import type { Command } from 'commander';
+import { createLogger } from '../platform/log.ts';
+import { readSettings } from './settings.ts';
+import { stopSignal } from './signals.ts';
+
+export function addWorkerCommand(program: Command): void {
+  program
+    .command('worker')
+    .description("Run CafeSocial's background jobs, for instances started with --no-worker.")
+    .option('--no-migrate', 'leave the database as it is')
+    .action(work);
+}
+
+async function work({ migrate }: { migrate: boolean }): Promise<void> {
+  const { environment, policy } = await readSettings();
+  const [{ openStores }, { Worker }, { gatewayJobs }, { socialJobs }] = await Promise.all([
+    import('../server/stores.ts'),
+    import('../platform/jobs/worker.ts'),
+    import('../server/jobs.ts'),
+    import('../social/jobs.ts'),
+  ]);
+  const log = createLogger(environment.logLevel);
+  const stores = await openStores(environment, policy, log);
+  try {
+    if (migrate) await stores.migrate();
+    const worker = new Worker(stores, [...gatewayJobs(environment), ...socialJobs(stores, policy)], log);
+    const stopping = stopSignal();
+    log.info('Working');
+    log.info({ signal: await stopping }, 'Stopping');
+    await worker.stop();
+  } finally {
+    await stores.close();
+  }
+}

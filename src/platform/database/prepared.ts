@@ -1,0 +1,32 @@
+import type { Database } from './database.ts';
+
+export type Values = Record<string, unknown>;
+
+interface Executable<Row> {
+  execute(values: Values): Promise<Row[]>;
+}
+
+/** A Drizzle select, with placeholders for its values. */
+export interface Select<Row> extends Executable<Row> {
+  prepare(name: string): Executable<Row>;
+}
+
+/**
+ * Builds a statement once for each shape, and has PostgreSQL plan it once: either takes longer than running it.
+ * The shapes must be few, and hold nothing that a client chooses freely.
+ */
+export function prepared<Shape extends readonly (boolean | number)[], Row>(
+  build: (db: Database, ...shape: Shape) => Select<Row>,
+): (db: Database, shape: Shape, values: Values) => Promise<Row[]> {
+  const byDatabase = new WeakMap<Database, Map<string, Executable<Row>>>();
+  return (db, shape, values) => {
+    const statements = byDatabase.get(db) ?? new Map<string, Executable<Row>>();
+    const key = shape.join();
+    let statement = statements.get(key);
+    if (!statement) {
+      statement = build(db, ...shape).prepare(key);
+      byDatabase.set(db, statements.set(key, statement));
+    }
+    return statement.execute(values);
+  };
+}

@@ -1,0 +1,34 @@
+import { rootCause } from '../errors.ts';
+import type { Database } from './database.ts';
+
+const DEADLOCK = '40P01';
+const ATTEMPTS = 3;
+
+const effectsByTransaction = new WeakMap<Database, (() => void)[]>();
+
+/** A transaction that may have effects after its commit. It is run again if PostgreSQL ends it for a deadlock. */
+export async function inTransaction<Result>(
+  db: Database,
+  work: (tx: Database) => Promise<Result>,
+): Promise<Result> {
+  for (let attempt = 1; ; attempt++) {
+    const effects: (() => void)[] = [];
+    try {
+      const result = await db.transaction((tx) => {
+        effectsByTransaction.set(tx, effects);
+        return work(tx);
+      });
+      for (const effect of effects) afterCommit(db, effect);
+      return result;
+    } catch (error) {
+      if (Object(rootCause(error)).code !== DEADLOCK || attempt === ATTEMPTS) throw error;
+    }
+  }
+}
+
+/** Outside `inTransaction`, the effect happens at once. */
+export function afterCommit(tx: Database, effect: () => void): void {
+  const effects = effectsByTransaction.get(tx);
+  if (effects) effects.push(effect);
+  else effect();
+}

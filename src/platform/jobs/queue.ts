@@ -1,0 +1,48 @@
+import { EventEmitter } from 'node:events';
+import type PgBoss from 'pg-boss';
+import type { Database } from '../database/database.ts';
+import { afterCommit } from '../database/transaction.ts';
+import { through } from './boss.ts';
+import type { JobKind, Lane } from './kinds.ts';
+
+/** How long a dead worker keeps a leased job from the others. */
+export const LEASE_SECONDS = 120;
+
+export interface Timing {
+  readonly startAfter?: Date;
+  /** A UUID. While a job with it is in the queue, another is dropped. */
+  readonly id?: string;
+}
+
+/** Emits a lane's name when this process has added to it, so that its worker need not wait for the next poll. */
+export class Jobs extends EventEmitter<Record<Lane, []>> {
+  readonly boss: PgBoss;
+
+  constructor(boss: PgBoss) {
+    super();
+    this.boss = boss;
+  }
+
+  /** The job exists if, and only if, `tx` commits. */
+  async enqueue<Payload>(
+    tx: Database,
+    kind: JobKind<Payload>,
+    payload: Payload,
+    timing: Timing = {},
+  ): Promise<void> {
+    await this.boss.send(
+      kind.lane,
+      { kind: kind.name, payload },
+      {
+        ...timing,
+        db: through(tx),
+        priority: kind.isBulk ? -1 : 0,
+        retryLimit: kind.retries ?? 10,
+        retryDelay: 5,
+        retryBackoff: true,
+        expireInSeconds: LEASE_SECONDS,
+      },
+    );
+    if (!timing.startAfter) afterCommit(tx, () => this.emit(kind.lane));
+  }
+}

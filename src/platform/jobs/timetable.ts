@@ -1,0 +1,38 @@
+import type { Database } from '../database/database.ts';
+import { sha256 } from '../secrets.ts';
+import type { JobHandler } from './kinds.ts';
+import type { Jobs } from './queue.ts';
+
+const MAINTAIN_EVERY_MS = 30_000;
+
+/** Keeps the next run of each periodic job in the queue. pg-boss's cron has no period under a minute. */
+export class Timetable {
+  readonly #db: Database;
+  readonly #jobs: Jobs;
+  readonly #handlers: readonly JobHandler[];
+  readonly #enqueuedFor = new Map<JobHandler, number>();
+  #maintainedAt = performance.now();
+
+  constructor(db: Database, jobs: Jobs, handlers: readonly JobHandler[]) {
+    this.#db = db;
+    this.#jobs = jobs;
+    this.#handlers = handlers;
+  }
+
+  async keep(): Promise<void> {
+    for (const handler of this.#handlers) {
+      if (!handler.everySeconds) continue;
+      const period = handler.everySeconds * 1000;
+      const due = (Math.floor(Date.now() / period) + 1) * period;
+      if (this.#enqueuedFor.get(handler) === due) continue;
+      // Every worker arrives at this id, so the run is enqueued once.
+      const id = sha256(`${handler.kind.name} ${due}`).slice(0, 32);
+      await this.#jobs.enqueue(this.#db, handler.kind, null, { id, startAfter: new Date(due) });
+      this.#enqueuedFor.set(handler, due);
+    }
+    if (performance.now() - this.#maintainedAt < MAINTAIN_EVERY_MS) return;
+    this.#maintainedAt = performance.now();
+    // Ends the leases of dead workers, and drops the jobs that failed for good a week ago.
+    await this.#jobs.boss.maintain();
+  }
+}

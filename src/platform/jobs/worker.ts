@@ -1,0 +1,123 @@
+import { once } from 'node:events';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type PgBoss from 'pg-boss';
+import type { Database } from '../database/database.ts';
+import { inTransaction } from '../database/transaction.ts';
+import { messageOf, rootCause } from '../errors.ts';
+import type { Logger } from '../log.ts';
+import { through } from './boss.ts';
+import type { JobHandler, Lane } from './kinds.ts';
+import type { Jobs } from './queue.ts';
+import { Timetable } from './timetable.ts';
+
+const POLL_EVERY_MS = 1000;
+const MAX_LEASED_AT_ONCE = 4;
+
+type Job = PgBoss.Job<{ kind?: string; payload?: unknown }>;
+
+/** Runs jobs until it is stopped. Not pg-boss's own `work`, which cannot share a job's transaction. */
+export class Worker {
+  readonly #db: Database;
+  readonly #jobs: Jobs;
+  readonly #log: Logger;
+  readonly #handlers: ReadonlyMap<string | undefined, JobHandler>;
+  readonly #leased = new Set<Promise<void>>();
+  readonly #loops: readonly Promise<void>[];
+  #isStopping = false;
+  #isFailing = false;
+
+  constructor({ db, jobs }: { db: Database; jobs: Jobs }, handlers: readonly JobHandler[], log: Logger) {
+    this.#db = db;
+    this.#jobs = jobs;
+    this.#log = log;
+    this.#handlers = new Map(handlers.map((handler) => [handler.kind.name, handler]));
+    const timetable = new Timetable(db, jobs, handlers);
+    this.#loops = [
+      this.#loop('atomic', () => timetable.keep().then(() => this.#runAtomic())),
+      this.#loop('leased', () => this.#startLeased()),
+    ];
+  }
+
+  /** Resolves when the jobs under way have ended. */
+  async stop(): Promise<void> {
+    this.#isStopping = true;
+    this.#jobs.emit('atomic');
+    this.#jobs.emit('leased');
+    await Promise.all(this.#loops);
+    await Promise.all(this.#leased);
+  }
+
+  /** `step` resolves with whether it found a job. */
+  async #loop(lane: Lane, step: () => Promise<boolean>): Promise<void> {
+    while (!this.#isStopping) {
+      const waiting = new AbortController();
+      const { signal } = waiting;
+      const nudged = once(this.#jobs, lane, { signal }).catch(() => {});
+      if (!(await this.#tried(step)))
+        await Promise.race([nudged, sleep(POLL_EVERY_MS, undefined, { signal })]);
+      waiting.abort();
+    }
+  }
+
+  async #tried(step: () => Promise<boolean>): Promise<boolean> {
+    try {
+      const found = await step();
+      if (found) this.#isFailing = false;
+      return found;
+    } catch (error) {
+      if (!this.#isFailing) this.#log.error({ err: error }, 'Cannot take jobs from the queue');
+      this.#isFailing = true;
+      return false;
+    }
+  }
+
+  #runAtomic(): Promise<boolean> {
+    return inTransaction(this.#db, async (tx) => {
+      const job = await this.#fetch('atomic', tx);
+      if (job)
+        await this.#settle(
+          job,
+          tx,
+          inTransaction(tx, (savepoint) => this.#run(job, savepoint)),
+        );
+      return job !== undefined;
+    });
+  }
+
+  async #startLeased(): Promise<boolean> {
+    if (this.#leased.size >= MAX_LEASED_AT_ONCE) await Promise.race(this.#leased);
+    const job = await this.#fetch('leased', this.#db);
+    if (!job) return false;
+    const running = this.#settle(job, this.#db, this.#run(job, this.#db))
+      // Its lease will run out.
+      .catch((error: unknown) =>
+        this.#log.error({ err: error, job: job.data.kind }, 'Cannot record how a job ended'),
+      )
+      .finally(() => this.#leased.delete(running));
+    this.#leased.add(running);
+    return true;
+  }
+
+  async #fetch(lane: Lane, db: Database): Promise<Job | undefined> {
+    return (await this.#jobs.boss.fetch<Job['data']>(lane, { db: through(db) }))[0];
+  }
+
+  async #run({ data: { kind, payload } }: Job, db: Database): Promise<void> {
+    const handler = this.#handlers.get(kind);
+    // A newer release, or a `serve` on a proxy's database, will take the retry.
+    if (!handler) throw new Error('This process does not run such jobs.');
+    await handler.run(payload, db);
+  }
+
+  async #settle({ name, id, data }: Job, db: Database, running: Promise<void>): Promise<void> {
+    const { boss } = this.#jobs;
+    try {
+      await running;
+    } catch (error) {
+      this.#log.error({ err: error, job: data.kind, jobId: id }, 'A job failed');
+      await boss.fail(name, id, { message: messageOf(rootCause(error)) }, { db: through(db) });
+      return;
+    }
+    await boss.deleteJob(name, id, { db: through(db) });
+  }
+}

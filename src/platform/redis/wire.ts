@@ -1,0 +1,30 @@
+import { type RunScript, redisScript } from '../../cost-limit/index.ts';
+import { repeat } from '../repeat.ts';
+import type { Wire } from '../signals.ts';
+import { connectRedis } from './connect.ts';
+
+const CHANNEL = 'cs:signals';
+const RENEW_EVERY_MS = 1000;
+
+const publish = redisScript(`redis.call('PUBLISH', '${CHANNEL}', ARGV[1])`);
+
+/** A subscriber needs a connection of its own. */
+export async function redisWire(url: string, runScript: RunScript): Promise<Wire & { close(): void }> {
+  const { client } = await connectRedis(url);
+  // Repeating it is harmless. It covers a Redis that was down at the start, and finds a connection gone silent.
+  const subscribe = () =>
+    client.subscribe(CHANNEL).then(
+      () => {},
+      () => {},
+    );
+  const stopRenewing = repeat(RENEW_EVERY_MS, subscribe);
+  await subscribe();
+  return {
+    send: (text) => void runScript(publish, [], [text]).catch(() => {}),
+    listen: (receive) => void client.on('message', (_, text: string) => receive(text)),
+    close() {
+      void stopRenewing();
+      client.disconnect();
+    },
+  };
+}

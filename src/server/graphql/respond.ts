@@ -1,0 +1,70 @@
+import type { ServerResponse } from 'node:http';
+import type { ExecutionResult, GraphQLError } from 'graphql';
+import type { Exchange } from '../http/exchange.ts';
+import { markPublic } from '../http/public-response.ts';
+
+const JSON_TYPES = /application\/(graphql-response\+json|json|\*)|\*\/\*/i;
+const NEWER_JSON = 'application/graphql-response+json';
+
+/** What `extensions.http` holds, in a result or in an error. A `spec` status is 200 under application/json. */
+interface Http {
+  readonly status?: number;
+  readonly spec?: boolean;
+  readonly headers?: Readonly<Record<string, string>>;
+}
+
+/** A result may bring its own `stringify`. */
+type Result = ExecutionResult & { readonly stringify?: (result: ExecutionResult) => string };
+
+/** Writes straight to Node's response. Yoga's way builds a fetch Response first, and never ends if the client has gone. */
+export function sendResult(exchange: Exchange, result: Result): void {
+  const { req, res, isPublic } = exchange;
+  const isNewer = JSON_TYPES.exec(req.headers.accept ?? '')?.[0].toLowerCase() === NEWER_JSON;
+  res.setHeader('Content-Type', `${isNewer ? NEWER_JSON : 'application/json'}; charset=utf-8`);
+  if (isPublic && !result.errors) {
+    const body = JSON.stringify({ data: result.data });
+    res.statusCode = markPublic(exchange, body);
+    res.end(body);
+    return;
+  }
+  setHeaders(res, result);
+  res.statusCode = statusFor(result, isNewer);
+  res.end((result.stringify ?? JSON.stringify)(forClient(result)));
+}
+
+export function setHeaders(res: ServerResponse, result: ExecutionResult): void {
+  for (const part of [result, ...(result.errors ?? [])]) {
+    for (const [name, value] of Object.entries(httpOf(part).headers ?? {})) res.setHeader(name, value);
+  }
+}
+
+/** Without what was only for the server. */
+export function forClient({
+  data,
+  errors,
+  extensions: { http: _, ...extensions } = {},
+}: ExecutionResult): ExecutionResult {
+  return {
+    errors: errors?.map(withoutInternals),
+    data,
+    ...(Object.keys(extensions).length > 0 && { extensions }),
+  };
+}
+
+function withoutInternals(error: GraphQLError): GraphQLError {
+  const { http: _, unexpected: __, ...extensions } = error.extensions;
+  return Object.assign(Object.create(error), { extensions });
+}
+
+function statusFor(result: ExecutionResult, isNewer: boolean): number {
+  const { errors = [] } = result;
+  const asked = [result, ...errors]
+    .map(httpOf)
+    .map(({ status = 0, spec }) => (spec && !isNewer ? 0 : status));
+  const hasCrashed = !('data' in result) && errors.some(({ extensions }) => extensions.unexpected);
+  return asked.reduce((highest, status) => Math.max(highest, status)) || (hasCrashed ? 500 : 200);
+}
+
+function httpOf({ extensions }: Pick<ExecutionResult, 'extensions'>): Http {
+  return extensions?.http ?? {};
+}

@@ -1,0 +1,25 @@
+import { sql } from 'drizzle-orm';
+import { deleteExpiredClaims } from '../idempotency/claims.ts';
+import { deleteExpiredUses } from '../partners/deprecations/uses.ts';
+import { deleteExpiredUsage } from '../partners/ledger/ledger.ts';
+import type { Environment } from '../platform/config/environment.ts';
+import { HOUR, type JobHandler, periodic } from '../platform/jobs/kinds.ts';
+
+const CLEAN_UP_EVERY_SECONDS = 600;
+
+/** The jobs of every gateway, whatever its API. */
+export function gatewayJobs({ databaseUrl }: Environment): JobHandler[] {
+  const cleanUps = [
+    periodic('usage.expire', 'leased', CLEAN_UP_EVERY_SECONDS, deleteExpiredUsage),
+    periodic('idempotency.expire', 'leased', CLEAN_UP_EVERY_SECONDS, deleteExpiredClaims),
+    periodic('deprecations.expire', 'leased', HOUR, deleteExpiredUses),
+  ];
+  // PGlite has no autovacuum.
+  const vacuum = periodic(
+    'database.vacuum',
+    'leased',
+    HOUR,
+    async (db) => void (await db.execute(sql`vacuum analyze`)),
+  );
+  return databaseUrl ? cleanUps : [...cleanUps, vacuum];
+}

@@ -1,0 +1,41 @@
+import { eq, not, type SQL, sql } from 'drizzle-orm';
+import { NEWEST_FIRST } from '../paging/cursor.ts';
+import { type Listable, pick, rootPages } from '../paging/pages.ts';
+import { userDetail } from '../users/queries.ts';
+import { hasBlocked, isOwner, seesCardOf, seesPostOf, type ViewerId } from '../visibility/rules.ts';
+import type { Seen } from '../visibility/viewer.ts';
+import { notifications } from './tables.ts';
+
+/** A badge needs no more, and a famous member's count must not read every row. */
+const MAX_UNREAD_COUNTED = 1000;
+
+type NotificationRow = typeof notifications.$inferSelect;
+export type Notification = Seen<NotificationRow>;
+
+const notificationList: Listable<NotificationRow> = {
+  kind: 'notification',
+  ordering: NEWEST_FIRST,
+  select: (db, _, picks) =>
+    db
+      .select({ row: notifications, list: pick.list, rank: pick.time })
+      .from(notifications)
+      .innerJoin(picks, eq(notifications.id, pick.id)),
+};
+
+export const ownNotifications = rootPages(notificationList, (viewerId) => ({
+  from: notifications,
+  where: [isShownTo(viewerId)],
+  rank: notifications.createdAt,
+  id: notifications.id,
+}));
+
+export const unreadCountOf = userDetail(
+  (viewerId) => sql<number>`(select count(*)::int from (select from ${notifications}
+    where ${isShownTo(viewerId)} and ${not(notifications.isRead)} limit ${sql.raw(String(MAX_UNREAD_COUNTED))}) unread)`,
+);
+
+function isShownTo(viewerId: ViewerId): SQL {
+  const { recipientId, actorId, postId } = notifications;
+  return sql`(${isOwner(viewerId, recipientId)} and ${seesCardOf(viewerId, actorId)} and not ${hasBlocked(viewerId, actorId)}
+    and (${postId} is null or ${seesPostOf(viewerId, postId)}))`;
+}

@@ -1,0 +1,38 @@
+import { sql } from 'drizzle-orm';
+import { boolean, index, pgTable, text, uniqueIndex } from 'drizzle-orm/pg-core';
+import { currentInstant, instant, reference, serialId } from '../../platform/database/sql.ts';
+import { comments } from '../comments/tables.ts';
+import { posts } from '../posts/tables.ts';
+import { userReference } from '../users/tables.ts';
+
+export const KINDS = ['LIKE', 'COMMENT', 'FOLLOW', 'FOLLOW_REQUEST', 'POST'] as const;
+
+export const notifications = pgTable(
+  'notifications',
+  {
+    id: serialId(),
+    recipientId: userReference('recipient_id'),
+    actorId: userReference('actor_id'),
+    kind: text('kind', { enum: KINDS }).notNull(),
+    postId: reference('post_id').references(() => posts.id, { onDelete: 'cascade' }),
+    commentId: reference('comment_id').references(() => comments.id, { onDelete: 'cascade' }),
+    isRead: boolean('is_read').notNull().default(false),
+    createdAt: instant('created_at').notNull().default(currentInstant),
+  },
+  (table) => [
+    // It outlives the like or follow, so doing the same again does not notify again.
+    uniqueIndex('notifications_once').on(
+      table.actorId,
+      table.recipientId,
+      table.kind,
+      sql`coalesce(${table.commentId}, ${table.postId}, 0)`,
+    ),
+    index('notifications_by_recipient').on(table.recipientId, table.createdAt, table.id),
+    index('notifications_unread')
+      .on(table.recipientId, table.createdAt, table.id)
+      .where(sql`not ${table.isRead}`),
+    index('notifications_by_post').on(table.postId),
+    index('notifications_by_comment').on(table.commentId).where(sql`${table.commentId} is not null`),
+    index('notifications_by_age').on(table.createdAt),
+  ],
+);

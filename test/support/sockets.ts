@@ -1,0 +1,26 @@
+import { createClient } from 'graphql-ws';
+import { onTestFinished } from 'vitest';
+import { WebSocket } from 'ws';
+
+/** A graphql-ws client that stays connected, and does not reconnect. */
+export function socketTo({ endpoint }, connectionParams = {}) {
+  let onClosed;
+  const closed = new Promise((resolve) => {
+    onClosed = resolve;
+  });
+  const client = createClient({
+    url: endpoint.replace('http', 'ws'),
+    webSocketImpl: WebSocket,
+    connectionParams,
+    lazy: false,
+    retryAttempts: 0,
+    onNonLazyError() {},
+    on: { closed: ({ code }) => onClosed(code) },
+  });
+  onTestFinished(() => client.dispose().catch(() => {}));
+  function subscribe(query, variables) {
+    const results = client.iterate({ query, variables });
+    return { next: async () => (await results.next()).value };
+  }
+  return { closed, subscribe, query: (query, variables) => subscribe(query, variables).next() };
+}
