@@ -1,4 +1,5 @@
 import { resolve } from 'node:path';
+import postgres from 'postgres';
 import { expect, test } from 'vitest';
 import { newDatabase } from './support/app.ts';
 import { clientOf } from './support/client.ts';
@@ -6,6 +7,11 @@ import { run, runExample, serve } from './support/command.ts';
 
 const SHELF = 'query Shelf { books(first: 10) { title reviews { stars } } }';
 const bookshop = (name) => resolve('examples/bookshop', name);
+
+function tablesInPublic(url) {
+  const sql = postgres(url);
+  return sql`select from pg_tables where schemaname = 'public'`.finally(() => sql.end());
+}
 
 async function startExample(path) {
   const example = runExample(path, { PORT: '0' });
@@ -36,6 +42,7 @@ test('a live API is observed, its usage read, and then its limits enforced', asy
     charged: 0,
   });
   expect(await observing.usageOf('anonymous', 'wouldRefuse')).toEqual({ wouldRefuse: 1 });
+  if (env.DATABASE_URL) expect(await tablesInPublic(env.DATABASE_URL)).toHaveLength(0);
   expect(await observing.end('SIGTERM')).toBe(0);
 
   const enforcing = await serve({ ...env, CONFIG_FILE: bookshop('policy.yaml') }, [

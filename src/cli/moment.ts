@@ -15,3 +15,14 @@ export function parseMoment(text: string, now = new Date()): Date {
   if (text && parts && instant.safeParse(written).success) return new Date(written);
   throw new InvalidArgumentError('Expected a time such as 14:05, 2026-12-25, "2026-12-25 14:05" or 24h.');
 }
+
+/** An end with no time is its whole day, and one with no date is on the day of the start. By default, the last day. */
+export function parseSpan(given: { readonly from?: string; readonly to?: string }, now = new Date()) {
+  const start = given.from === undefined ? undefined : parseMoment(given.from, now);
+  let to = now;
+  if (given.to !== undefined) {
+    to = parseMoment(given.to, /^\d?\d:/.test(given.to) && start ? start : now);
+    if (/^\d{4}-\d\d-\d\d$/.test(given.to)) to = new Date(+to + 86_400_000);
+  }
+  return { from: start ?? parseMoment('1d', to), to };
+}

@@ -1,6 +1,7 @@
 import { type Command, InvalidArgumentError } from 'commander';
 import { z } from 'zod';
 import { planTerms } from '../platform/config/plans.ts';
+import { GRAPHQL_INT_MAX } from '../platform/config/values.ts';
 import { InputError } from '../platform/errors.ts';
 import { type AdminFlags, adminClient, allOf, pagesOf, withAdminFlags } from './admin-client.ts';
 import { print, table } from './table.ts';
@@ -64,7 +65,9 @@ function withOverrideFlags(command: Command): Command {
 /** Thousands may be set apart, as the tables show them. */
 function number(text: string): number {
   if (!/^(\d+|\d{1,3}([,_]\d{3})+)(\.\d+)?$/.test(text)) throw new InvalidArgumentError('Expected a number.');
-  return Number(text.replace(/[,_]/g, ''));
+  const value = Number(text.replace(/[,_]/g, ''));
+  if (value > GRAPHQL_INT_MAX) throw new InvalidArgumentError('Expected at most 2,147,483,647.');
+  return value;
 }
 
 function overridesIn(flags: ChangeFlags): object | undefined {

@@ -49,7 +49,7 @@ async function proxy(flags: ProxyFlags): Promise<void> {
         welcome: async ({ url }) =>
           environment.databaseUrl
             ? undefined
-            : `\nMetering ${upstream.origin}${upstream.pathname} at ${url}/graphql, in ${mode} mode.\nSee who uses what: npx cafesocial usage\n`,
+            : `\nMetering ${upstream.origin}${upstream.pathname} at ${url}/graphql, in ${mode} mode.\nBehind a load balancer, set trustedProxies, or all callers are one client. For browsers, set corsOrigins.\nSee who uses what: npx cafesocial usage\n`,
       };
     },
   );

@@ -2,7 +2,7 @@ import { type Command, Option } from 'commander';
 import { z } from 'zod';
 import { InputError } from '../platform/errors.ts';
 import { type AdminClient, type AdminFlags, adminClient, pagesOf, withAdminFlags } from './admin-client.ts';
-import { parseMoment } from './moment.ts';
+import { parseMoment, parseSpan } from './moment.ts';
 import { print, table, toMinute } from './table.ts';
 
 const totals = z.object({
@@ -30,8 +30,8 @@ const entries = z.object({
 });
 
 interface UsageFlags extends AdminFlags {
-  readonly from?: Date;
-  readonly to?: Date;
+  readonly from?: string;
+  readonly to?: string;
   readonly by: string;
   readonly csv?: boolean;
 }
@@ -42,7 +42,7 @@ interface Span {
 }
 
 export function addUsageCommand(program: Command): void {
-  const moment = (text: string) => parseMoment(text);
+  const moment = (text: string) => parseMoment(text) && text;
   withAdminFlags(
     program
       .command('usage')
@@ -65,11 +65,24 @@ export function addUsageCommand(program: Command): void {
 
 async function usage(clientId: string | undefined, flags: UsageFlags): Promise<void> {
   if (flags.csv && !clientId) throw new InputError('--csv needs a client.');
-  const { to = new Date(), from = parseMoment('1d', to) } = flags;
+  const { from, to } = parseSpan(flags);
   const span = { from: from.toISOString(), to: to.toISOString() };
   const ask = await adminClient(flags);
   if (!clientId) return showTopClients(ask, span, flags);
+  await assertIsClient(ask, clientId);
   return flags.csv ? exportLedger(ask, clientId, span) : showClient(ask, clientId, span, flags);
+}
+
+/** A mistyped id would otherwise look like a client that used nothing. */
+async function assertIsClient(ask: AdminClient, id: string): Promise<void> {
+  if (/^(anonymous$|usr_\d+$|jwt:)/.test(id)) return;
+  if (!id.startsWith('prt_')) {
+    throw new InputError(
+      'A client is an id such as prt_1, usr_10 or jwt:ana, or "anonymous" for all addresses together.',
+    );
+  }
+  if (!(await ask(z.unknown(), 'query ($id: ID!) { partner(id: $id) { id } }', { id })))
+    throw new InputError('There is no such partner.');
 }
 
 async function showTopClients(ask: AdminClient, span: Span, flags: UsageFlags): Promise<void> {

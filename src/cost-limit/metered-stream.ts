@@ -1,7 +1,9 @@
 import { type ExecutionResult, OperationTypeNode } from 'graphql';
 import type { Client } from './client.ts';
+import { WholeResult } from './parts.ts';
 import { actualCost } from './pricing/actual-cost.ts';
 import type { Price } from './pricing/price.ts';
+import { receiptFor } from './receipt.ts';
 import { finalCharge } from './settlement.ts';
 import type { Quote } from './steps.ts';
 import { type ResultStream, relayStream, type StreamRules } from './stream.ts';
@@ -12,17 +14,43 @@ interface OpenedStream<C extends Client> extends Pick<StreamRules, 'signal' | 'o
   readonly quote: Quote;
 }
 
-/** A stream has paid its requested cost to open. A subscription then pays for each event. */
 export function meterStream<C extends Client>(
   source: AsyncIterable<ExecutionResult>,
-  { tab, quote: { operation, price }, signal, onEnd }: OpenedStream<C>,
+  opened: OpenedStream<C>,
 ): ResultStream {
-  const { extensions } = tab.close({});
-  const pass: StreamRules['pass'] =
-    operation.definition.operation === OperationTypeNode.SUBSCRIPTION
-      ? (event) => chargeEvent(tab.reopened(), price, event)
-      : async (part) => ({ result: { ...part, extensions: { ...part.extensions, cost: extensions?.cost } } });
-  return relayStream(source, { extensions, signal, pass, onEnd });
+  const isSubscription = opened.quote.operation.definition.operation === OperationTypeNode.SUBSCRIPTION;
+  return relayStream(source, { ...opened, ...(isSubscription ? forEvents(opened) : forParts(opened)) });
+}
+
+/** A subscription has paid its requested cost to open, and pays for each event. */
+function forEvents<C extends Client>({ tab, quote }: OpenedStream<C>): Omit<StreamRules, 'signal' | 'onEnd'> {
+  return {
+    extensions: tab.close({}).extensions,
+    pass: (event) => chargeEvent(tab.reopened(), quote.price, event),
+  };
+}
+
+/** A result in parts gets no refund, since its headers have gone. It pays at the end for any excess. */
+function forParts<C extends Client>({
+  tab,
+  quote: { price },
+  onEnd,
+}: OpenedStream<C>): Omit<StreamRules, 'signal'> {
+  const { extensions } = receiptFor(tab.client, tab.account, tab.known, {}).result;
+  const whole = new WholeResult();
+  return {
+    extensions,
+    async pass(part) {
+      whole.add(part);
+      return { result: { ...part, extensions: { ...part.extensions, cost: extensions?.cost } } };
+    },
+    onEnd() {
+      onEnd();
+      tab.known.actual = actualCost(price, whole.data);
+      tab.account.settle(Math.max(price.requested, tab.known.actual));
+      tab.close({});
+    },
+  };
 }
 
 async function chargeEvent<C extends Client>(tab: Tab<C>, price: Price, event: ExecutionResult) {

@@ -5,3 +5,8 @@ export const keyIds = serialIds('key', 'key_');
 
 /** What a key's secret starts with. */
 export const KEY_PREFIX = 'csk_';
+
+/** Finds one however it was quoted or prefixed. */
+export function holdsKey(text: string): boolean {
+  return /^csk_|csk_[\w-]{43}/.test(text);
+}

@@ -1,4 +1,11 @@
-import { createRemoteJWKSet, errors, type JWTVerifyGetKey, jwtVerify } from 'jose';
+import {
+  createRemoteJWKSet,
+  customFetch,
+  errors,
+  type JWTPayload,
+  type JWTVerifyGetKey,
+  jwtVerify,
+} from 'jose';
 import { LRUCache } from 'lru-cache';
 import { z } from 'zod';
 import type { JwtPolicy } from '../platform/config/proxy.ts';
@@ -26,7 +33,7 @@ export class JwtClients {
 
   constructor(policy: JwtPolicy) {
     this.#policy = policy;
-    this.#keys = createRemoteJWKSet(new URL(policy.jwksUrl));
+    this.#keys = createRemoteJWKSet(new URL(policy.jwksUrl), { [customFetch]: atMostEverySecond() });
   }
 
   isOfThisKind(token: string): boolean {
@@ -58,15 +65,30 @@ export class JwtClients {
     return client;
   }
 
-  async #claimsOf(token: string) {
+  async #claimsOf(token: string, keys = this.#keys): Promise<JWTPayload | undefined> {
     const { issuer, audience } = this.#policy;
     try {
-      return (await jwtVerify(token, this.#keys, { issuer, audience })).payload;
+      return (await jwtVerify(token, keys, { issuer, audience })).payload;
     } catch (error) {
-      if (error instanceof errors.JOSEError && !OUTAGES.has(error.code)) return undefined;
-      throw error;
+      if (!(error instanceof errors.JOSEError) || OUTAGES.has(error.code)) throw error;
+      // A token that names no key, while two are in use.
+      for await (const key of error instanceof errors.JWKSMultipleMatchingKeys ? error : []) {
+        const claims = await this.#claimsOf(token, () => key);
+        if (claims) return claims;
+      }
+      return undefined;
     }
   }
+}
+
+/** jose waits between fetches only once one has succeeded. */
+function atMostEverySecond(): typeof fetch {
+  let fetchedAt = Number.NEGATIVE_INFINITY;
+  return async (...request) => {
+    if (performance.now() - fetchedAt < 1000) throw new Error('The keys could not be fetched a moment ago.');
+    fetchedAt = performance.now();
+    return fetch(...request);
+  };
 }
 
 /** The id goes into a header, the log and the ledger. */

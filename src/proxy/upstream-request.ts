@@ -16,17 +16,16 @@ export interface Sender {
 export interface Forwarding {
   readonly forwardHeaders: readonly string[];
   /** A header that holds one of the gateway's own keys stays behind. */
-  readonly keyPrefix: string;
+  readonly holdsSecret: (value: string) => boolean;
 }
 
 export function upstreamHeaders(
   sender: Sender,
-  { forwardHeaders, keyPrefix }: Forwarding,
+  { forwardHeaders, holdsSecret }: Forwarding,
 ): Record<string, string> {
   const forwarded = [...ALWAYS_FORWARDED, ...forwardHeaders].flatMap((name) => {
     const value = sender.headers[name]?.toString();
-    const holdsKey = value?.split(/[\s,]/).some((word) => word.startsWith(keyPrefix));
-    return value === undefined || holdsKey ? [] : [[name, value]];
+    return value === undefined || holdsSecret(value) ? [] : [[name, value]];
   });
   return {
     ...Object.fromEntries(forwarded),

@@ -1,21 +1,18 @@
-import {
-  BrokenCircuitError,
-  type CircuitBreakerPolicy,
-  ConsecutiveBreaker,
-  circuitBreaker,
-  handleWhen,
-} from 'cockatiel';
 import { buildConnector, Pool } from 'undici';
 import { z } from 'zod';
 import type { ProxyPolicy } from '../platform/config/proxy.ts';
 import { messageOf } from '../platform/errors.ts';
 import type { Logger } from '../platform/log.ts';
+import { Circuit } from './circuit.ts';
 import { parseExact } from './exact-json.ts';
 
-const FAILURES_IN_A_ROW = 5;
-const TRY_AGAIN_AFTER_MS = 1000;
+const PROBE = {
+  headers: { 'content-type': 'application/json' },
+  body: '{"query":"{ __typename }"}',
+  isQuery: true,
+};
 /** What middleware in front of an API answers in its own words. A client acts on the status. */
-const GATEKEEPER_STATUSES = new Set([401, 403, 429]);
+const GATEKEEPER_STATUSES = new Set([401, 403, 429, 503]);
 const DROPPED = /^(UND_ERR_SOCKET|ECONNRESET|EPIPE)$/;
 
 const graphqlResponse = z
@@ -51,8 +48,7 @@ export class Upstream {
   readonly #pool: Pool;
   readonly #path: string;
   readonly #policy: ProxyPolicy;
-  readonly #breaker: CircuitBreakerPolicy;
-  #isDown = false;
+  readonly #circuit: Circuit;
 
   constructor(url: URL, policy: ProxyPolicy, log: Logger) {
     // Shorter than the whole call's, so that a connection which never opens is known not to have been reached.
@@ -70,33 +66,27 @@ export class Upstream {
     });
     this.#path = url.pathname + url.search;
     this.#policy = policy;
-    // One client's request can be unusable while the API is well.
-    this.#breaker = circuitBreaker(
-      handleWhen((error) => error instanceof UpstreamFailure && error.kind !== 'unusable'),
-      { breaker: new ConsecutiveBreaker(FAILURES_IN_A_ROW), halfOpenAfter: TRY_AGAIN_AFTER_MS },
+    this.#circuit = new Circuit(
+      () => this.#sendInTime(PROBE).catch((error: unknown) => isOutage(error) && Promise.reject(error)),
+      log,
     );
-    this.#breaker.onBreak((reason) => {
-      if (!this.#isDown) log.error({ err: Object(reason).error }, 'The upstream is down');
-      this.#isDown = true;
-    });
-    this.#breaker.onReset(() => {
-      this.#isDown = false;
-      log.info('The upstream is back');
-    });
   }
 
   /** Throws an `UpstreamFailure`. */
   async send(call: Call): Promise<Answer> {
+    if (this.#circuit.isOpen) throw new UpstreamFailure('unreached', 'is failing. Try again.');
     try {
-      return await this.#breaker.execute(() => this.#sendInTime(call));
+      const answer = await this.#sendInTime(call);
+      this.#circuit.succeeded();
+      return answer;
     } catch (error) {
-      throw error instanceof BrokenCircuitError
-        ? new UpstreamFailure('unreached', 'is failing. Try again.')
-        : error;
+      if (isOutage(error)) this.#circuit.failed();
+      throw error;
     }
   }
 
   close(): Promise<void> {
+    this.#circuit.retire();
     return this.#pool.destroy();
   }
 
@@ -127,6 +117,11 @@ export class Upstream {
     const status = response.statusCode;
     return { status, headers: response.headers, body: graphqlIn(await response.body.text(), status) };
   }
+}
+
+/** An API that is well can still answer one request in a way that cannot be used. */
+function isOutage(error: unknown): boolean {
+  return error instanceof UpstreamFailure && error.kind !== 'unusable';
 }
 
 function graphqlIn(text: string, status: number): Answer['body'] {

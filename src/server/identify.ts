@@ -10,7 +10,7 @@ import {
   unavailable,
 } from '../cost-limit/index.ts';
 import type { Directory, KeyHolder } from '../partners/directory.ts';
-import { KEY_PREFIX } from '../partners/ids.ts';
+import { holdsKey, KEY_PREFIX } from '../partners/ids.ts';
 import type { NamedPlan } from '../partners/plans.ts';
 import type { Logger } from '../platform/log.ts';
 import type { AddressReader } from './http/address.ts';
@@ -124,7 +124,9 @@ export function bearerOf({ headers: { authorization } }: IncomingMessage): strin
 function credentialsOf(req: IncomingMessage, { isForeign }: Pick<Users<unknown>, 'isForeign'>) {
   const bearer = bearerOf(req);
   const sentKey = req.headers['x-api-key']?.toString() || undefined;
-  const key = isForeign && !sentKey?.startsWith(KEY_PREFIX) ? undefined : sentKey;
+  const key = isForeign && !holdsKey(sentKey ?? '') ? undefined : sentKey;
   if (bearer?.startsWith(KEY_PREFIX) && (key ?? bearer) === bearer) return { key: bearer, token: undefined };
-  return { key, token: bearer !== undefined && isForeign?.(bearer) ? undefined : bearer };
+  // A key of ours in the wrong form is a mistake to report, and no credential of the upstream's.
+  const isLeft = bearer !== undefined && isForeign?.(bearer) && !holdsKey(req.headers.authorization ?? '');
+  return { key, token: isLeft ? undefined : bearer };
 }

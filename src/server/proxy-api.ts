@@ -1,6 +1,6 @@
 import { OperationTypeNode } from 'graphql';
 import { nameOf } from '../cost-limit/index.ts';
-import { KEY_PREFIX } from '../partners/ids.ts';
+import { holdsKey } from '../partners/ids.ts';
 import type { ProxyPolicy } from '../platform/config/proxy.ts';
 import { messageOf } from '../platform/errors.ts';
 import type { Logger } from '../platform/log.ts';
@@ -14,14 +14,14 @@ import type { Api } from './api.ts';
 export function proxyApi(url: URL, schema: UpstreamSchema, policy: ProxyPolicy, log: Logger): Api<undefined> {
   const upstream = new Upstream(url, policy, log);
   const jwts = policy.jwt && new JwtClients(policy.jwt);
-  const forwarding = { forwardHeaders: policy.forwardHeaders, keyPrefix: KEY_PREFIX };
+  const forwarding = { forwardHeaders: policy.forwardHeaders, holdsSecret: holdsKey };
 
   return {
     schema,
     users: {
       isForeign: (token) => !jwts?.isOfThisKind(token),
       isFamiliar: (token) => jwts?.isFamiliar(token) ?? false,
-      verify: async (token) => jwts?.verify(token),
+      verify: async (token) => (jwts?.isOfThisKind(token) ? jwts.verify(token) : undefined),
     },
     defaults: {},
     graphiql: { title: 'GraphiQL' },

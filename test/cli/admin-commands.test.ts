@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { parseMoment } from '../../src/cli/moment.ts';
+import { parseMoment, parseSpan } from '../../src/cli/moment.ts';
 import { usage } from '../../src/partners/ledger/tables.ts';
 import { ADMIN_TOKEN } from '../support/admin.ts';
 import { appForSuite } from '../support/app.ts';
@@ -54,6 +54,8 @@ test('--csv exports every row of a long ledger', async () => {
 test.for([
   ['partners create A --plan gold', { ADMIN_TOKEN }, '"plan" must be one of'],
   ['keys list prt_999', { ADMIN_TOKEN }, 'There is no such partner.'],
+  ['usage prt_999', { ADMIN_TOKEN }, 'There is no such partner.'],
+  ['usage Acme', { ADMIN_TOKEN }, 'A client is an id'],
   ['usage --from yesterday', { ADMIN_TOKEN }, 'Expected a time such as 14:05'],
   ['partners', { ADMIN_TOKEN: 'wrong' }, "Send the gateway's ADMIN_TOKEN"],
   ['partners', {}, 'Set ADMIN_TOKEN'],
@@ -69,4 +71,11 @@ test.for([
   ['2d', '2026-12-23T20:00Z'],
 ])('the time %s is %s', ([text, instant]) => {
   expect(parseMoment(text, new Date('2026-12-25T20:00Z'))).toEqual(new Date(instant));
+});
+
+test.for([
+  ['2026-12-01 14:00', '14:10', '2026-12-01T14:10Z'],
+  ['2026-12-01', '2026-12-01', '2026-12-02T00:00Z'],
+])('a span from %s to %s ends at %s', ([from, to, instant]) => {
+  expect(parseSpan({ from, to }).to).toEqual(new Date(instant));
 });

@@ -138,3 +138,26 @@ test.for(['schema.graphql', 'schema.json'])("GitHub's %s", async (name) => {
       nodes { reactable { id ... on Node { id } reactions(first: 2) { nodes { id } } } } } } } }`);
   expect(await pointsOf([file], resolve('node_modules/@octokit/graphql-schema', name))).toEqual([602, 28]);
 });
+
+test("a client's own directives, a file of comments and the CI's own variables are no obstacle", async () => {
+  const files = [
+    graphql('{ shelves(first: 3) @connection(key: "a") { isOpen @client ... @defer { tags } } }'),
+    graphql('# Nothing yet.\n'),
+  ];
+  expect(await pointsOf(files, undefined, { DATABASE_URL: 'mysql://db/shop', LOG_LEVEL: 'INFO' })).toEqual([
+    3,
+  ]);
+});
+
+test.for([
+  ['@cost(wieght: 5)', '@cost on Query.a: expected a number'],
+  ['@listSize(asumedSize: 5)', '@listSize on Query.a: it has no argument "asumedSize"'],
+  ['@listSize(sizedFields: ["itemz"])', 'The list size of Query.a names "itemz"'],
+  ['@listSize(sizedFields: ["x {"])', 'which is not a selection'],
+])('%s exits 2 with its field', async ([directive, message]) => {
+  const schema = graphql(`type Query { a: Query ${directive} }`);
+  expect(await cost([graphql('{ __typename }')], schema)).toEqual({
+    code: 2,
+    output: expect.stringContaining(message),
+  });
+});

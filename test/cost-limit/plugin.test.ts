@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import SchemaBuilder from '@pothos/core';
 import DirectivesPlugin from '@pothos/plugin-directives';
-import { GraphQLList, GraphQLObjectType, GraphQLSchema, GraphQLString } from 'graphql';
+import { GraphQLError, GraphQLList, GraphQLObjectType, GraphQLSchema, GraphQLString } from 'graphql';
 import { createSchema, createYoga } from 'graphql-yoga';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { COST_DIRECTIVES_SDL, useCostLimit } from '../../src/cost-limit/public.ts';
@@ -99,9 +99,40 @@ test("an answer from another plugin's cache costs a point", async () => {
 test.for([
   [{ limit: {} }, 'useCostLimit has no option "limit"'],
   [{ limits: { maxDeph: 3 } }, 'useCostLimit has no option "limits.maxDeph"'],
+  [{ anonymousPlan: { dailyQouta: 1 } }, 'no option "anonymousPlan.dailyQouta"'],
+  [{ pricing: { listSizes: { 'Query.a': -5 } } }, 'expected a number from 0, got -5'],
+  [{ pricing: { weights: { 'Query.a': 'abc' } } }, "expected a number, got 'abc'"],
   [{ mode: 'watch' }, "mode: expected enforce or observe, got 'watch'"],
   [{ store: { password: 'hunter2' } }, 'expected memoryStore() or redisStore(redis), got [Object].'],
   [{ anonymousPlan: { capacity: 5 } }, 'plan.refillPerSecond: expected a positive number'],
 ])('%j is refused at once', ([options, message]) => {
   expect(() => useCostLimit(options)).toThrow(message);
+});
+
+test('a schema may come from a function', async () => {
+  const schema = SCHEMAS.SDL();
+  const { fetch } = createYoga({ schema: async () => schema, plugins: [useCostLimit()] });
+  expect((await clientOf('http://toy/graphql', {}, fetch).query('{ beans }')).cost.requestedQueryCost).toBe(
+    21,
+  );
+});
+
+test('other plugins see validation errors, and what they refuse costs a point', async () => {
+  const noHints = {
+    onValidate:
+      () =>
+      ({ result, setResult }) =>
+        setResult(result.map(({ extensions }) => new GraphQLError('Invalid.', { extensions }))),
+  };
+  const noCups = {
+    onValidate: ({ addValidationRule }) =>
+      addValidationRule((context) => ({ Argument: () => context.reportError(new GraphQLError('No.')) })),
+  };
+  const toy = toyServer({ yoga: { plugins: [noHints, noCups] } });
+  for (const query of ['{ cupz { id } }', '{ cups(first: 400) { id } }']) {
+    expect(await toy.query(query)).toMatchObject({
+      error: { message: 'Invalid.' },
+      cost: { charged: 1, actualQueryCost: null },
+    });
+  }
 });

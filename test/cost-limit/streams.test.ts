@@ -108,3 +108,13 @@ test("operations over a WebSocket, wired as Yoga's manual has it, are charged to
   expect((await firstOf('{ cups(first: 5) { id } }')).errors[0].extensions.code).toBe('RATE_LIMITED');
   expect(it.charges).toEqual([2, 5, 1, 0].map((points) => `ip:127.0.0.1 ${points}`));
 });
+
+test('a result in parts pays for what was longer than priced', async () => {
+  const it = await cafe(1000);
+  const events = await openEvents(
+    it.endpoint,
+    '{ ... @defer { constructor: cups(first: 0) { id } } cups(first: 0) @stream { id } }',
+  );
+  while (await events.next());
+  expect(it.charges).toEqual(['ip:127.0.0.1 4']);
+});

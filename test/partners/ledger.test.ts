@@ -92,6 +92,15 @@ onBothDatabases('the ledger', (app) => {
     expect(byOperation[1].operationName).toHaveLength(100);
   });
 
+  test("one visitor cannot use up the visitors' operation names", async () => {
+    const record = (operationName, namedBy) =>
+      app.services.ledger.record({ ...USE, clientId: 'shared', operationName, namedBy });
+    for (const n of times(150, String)) record(`Junk${n}`, 'ip:203.0.113.1');
+    record('Checkout', 'ip:203.0.113.2');
+    const { byOperation } = await app.usageOf('shared', 'byOperation(first: 1000) { operationName }');
+    expect([byOperation.length, byOperation[1]]).toEqual([102, { operationName: 'Checkout' }]);
+  });
+
   test('counts once a batch that was committed but not acknowledged', async () => {
     let hasDropped = false;
     const dropsOneReply = {

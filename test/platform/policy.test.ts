@@ -32,6 +32,7 @@ test('manifests are found beside the file', async () => {
 
 test.for([
   ['limits: { maxDeph: 5 }', 'limits.maxDeph: unknown setting'],
+  ['graphiql: true\nplans:\n  pro:\n    capacty: 5', 'line 4: plans.pro.capacty'],
   ['limits: { maxDepth: deep }', 'limits.maxDepth: expected number'],
   ['plans: { member: { refillPerSecond: 0 } }', 'plans.member.refillPerSecond'],
   [

@@ -36,18 +36,24 @@ test('our keys stay behind, and other credentials and chosen headers go on', asy
     expect(upstream['x-client-id']).toBe(id);
     expect(Object.keys(theirs).filter((name) => !(name in upstream))).toEqual(Object.keys(ours));
   }
-  for (const mistyped of [{ authorization: key.secret }, { 'x-api-key': `a,${key.secret}` }]) {
-    expect(JSON.stringify((await sent(proxy, mistyped)).upstream)).not.toContain(key.secret);
+  for (const mistyped of [
+    { authorization: key.secret },
+    { authorization: `Bearer${key.secret}` },
+    { 'x-api-key': `"${key.secret}"` },
+    { 'x-api-key': 'csk_unknown' },
+  ]) {
+    expect(await sent(proxy, mistyped)).toMatchObject({ status: 401, upstream: undefined });
   }
-  expect(await sent(proxy, { 'x-api-key': 'csk_unknown' })).toMatchObject({
-    status: 401,
-    upstream: undefined,
-  });
+  expect((await sent(proxy, { cookie: `key=${key.secret}` })).upstream).not.toHaveProperty('cookie');
 });
 
 describe('a JWT', async () => {
   const [ours, theirs] = [await generateKeyPair('ES256'), await generateKeyPair('ES256')];
-  const keys = JSON.stringify({ keys: [await exportJWK(ours.publicKey)] });
+  const keys = JSON.stringify({
+    keys: await Promise.all(
+      [await generateKeyPair('ES256'), ours].map(({ publicKey }) => exportJWK(publicKey)),
+    ),
+  });
   const CLAIMS = { iss: 'https://id.example.com', aud: 'shop', sub: 'ana' };
   const token = async (claims, { privateKey } = ours) =>
     bearer(await new SignJWT({ ...CLAIMS, ...claims }).setProtectedHeader({ alg: 'ES256' }).sign(privateKey));

@@ -51,6 +51,7 @@ test('a dead upstream costs nothing, and is used again once it is back', async (
   for (let request = 0; request < 7; request++) {
     expect(outcomeOf(await proxy.anonymous.query(BOOKS))).toEqual([502, 'UPSTREAM_FAILED', 0]);
   }
+  await vi.waitFor(() => expect(proxy.logs.map(({ msg }) => msg)).toContain('The upstream is down'));
   await proxy.startUpstream();
   await vi.waitFor(async () => expect((await proxy.anonymous.query(BOOKS)).status).toBe(200), 10_000);
   expect(proxy.logs.map(({ msg }) => msg).filter((msg) => msg.includes('upstream'))).toEqual([
@@ -59,16 +60,37 @@ test('a dead upstream costs nothing, and is used again once it is back', async (
   ]);
 });
 
-test.for([
-  [500, 5],
-  [431, 7],
-])('after five answers of %i in a row, %i of seven requests have been sent', async ([status, sent]) => {
+test("one client's failing requests do not open the circuit, and a failing probe does", async () => {
   const proxy = await scriptedProxy();
-  vi.useFakeTimers({ toFake: ['Date'] });
-  proxy.answer = (res) => res.writeHead(status).end();
-  for (let request = 0; request < 7; request++) await proxy.anonymous.query(BOOKS);
-  vi.useRealTimers();
-  expect(proxy.received).toHaveLength(sent);
+  const healthy = proxy.answer;
+  const probes = () => proxy.received.filter(({ body }) => body.includes('__typename'));
+  const failFiveTimes = async () => {
+    for (let request = 0; request < 5; request++) await proxy.anonymous.query('{ locked { title } }');
+  };
+  proxy.answer = (res) =>
+    proxy.received.at(-1).body.includes('locked') ? res.writeHead(500).end() : healthy(res);
+  await failFiveTimes();
+  await vi.waitFor(() => expect(probes()).toHaveLength(1));
+  expect((await proxy.anonymous.query(BOOKS)).status).toBe(200);
+
+  proxy.answer = (res) => res.writeHead(500).end();
+  await failFiveTimes();
+  await vi.waitFor(() => expect(proxy.logs.map(({ msg }) => msg)).toContain('The upstream is down'));
+  expect(outcomeOf(await proxy.anonymous.query(BOOKS))).toEqual([502, 'UPSTREAM_FAILED', 0]);
+});
+
+test('a maintenance page is a free 503, and a 503 with data is paid for', async () => {
+  const proxy = await scriptedProxy();
+  proxy.answer = (res) => res.writeHead(503, { 'retry-after': '30' }).end('<h1>Back soon</h1>');
+  const response = await proxy.anonymous.query(BOOKS);
+  expect([...outcomeOf(response), response.headers.get('retry-after')]).toEqual([
+    503,
+    'UPSTREAM_FAILED',
+    0,
+    '30',
+  ]);
+  proxy.answer = (res) => res.writeHead(503).end('{"data":{"books":[{},{}]},"errors":[{"message":"Busy."}]}');
+  expect((await proxy.anonymous.query(BOOKS)).cost.charged).toBe(2);
 });
 
 test('connections are kept alive', async () => {

@@ -131,3 +131,10 @@ test('a changed schema is picked up, and a broken one changes nothing', async ()
   writeFileSync(proxy.schema, `${SHOP} extend type Query { added: Int }`);
   await vi.waitFor(async () => expect(await codeOf('{ added }')).toBeUndefined(), 10_000);
 });
+
+test('a string of millions of escapes is passed on', async () => {
+  const proxy = await scriptedProxy();
+  const echo = '\n'.repeat(4_500_000);
+  proxy.answer = (res) => res.end(JSON.stringify({ data: { echo } }));
+  expect((await proxy.anonymous.query('{ echo }')).data?.echo === echo).toBe(true);
+});

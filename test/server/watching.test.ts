@@ -8,8 +8,8 @@ import { startRedis } from '../support/redis.ts';
 const ME = 'query Me { viewer { id } }';
 
 test.for([
-  ['enforce', 'Refused', 429, { throttled: 1, wouldRefuse: 0 }],
-  ['observe', 'Would refuse', 200, { throttled: 0, wouldRefuse: 1 }],
+  ['enforce', 'Refused', 429, { throttled: 1, wouldRefuse: 0, wouldCharge: 0 }],
+  ['observe', 'Would refuse', 200, { throttled: 0, wouldRefuse: 1, wouldCharge: 1 }],
 ])('in %s mode a refusal is in the log, the metrics and the ledger', async ([mode, msg, status, totals]) => {
   const app = await appForTest({ policy: { mode } });
   const partner = await app.partner(stillPlan(1));
@@ -33,7 +33,11 @@ test.for([
   expect(metrics).toContain(
     `cafesocial_refusals_total{plan="free",code="RATE_LIMITED",budget="points",enforced="${mode === 'enforce'}"} 1`,
   );
-  expect(await app.usageOf(partner.id)).toEqual({ requests: 2, points: 1, ...totals });
+  expect(await app.usageOf(partner.id, 'requests points throttled wouldRefuse wouldCharge')).toEqual({
+    requests: 2,
+    points: 1,
+    ...totals,
+  });
 });
 
 test('nothing that a client chooses becomes a label', async () => {

@@ -1,11 +1,11 @@
 import { z } from 'zod';
 import { createTariff } from '../../cost-limit/index.ts';
+import { loadPolicy } from '../../platform/config/policy-file.ts';
 import { InputError } from '../../platform/errors.ts';
 import { parseSchema } from '../../platform/graphql/schema-file.ts';
 import { schemaAt, schemaFile } from '../../platform/graphql/schema-source.ts';
 import { readJsonFile } from '../../platform/text-file.ts';
 import { headersFrom, httpUrl } from '../schema-flags.ts';
-import { readSettings } from '../settings.ts';
 import { readOperations } from './operations.ts';
 import { type PricedOperation, priceOperations } from './pricing.ts';
 import { priceTree, titleOf, unsizedNote } from './report.ts';
@@ -20,7 +20,7 @@ export interface CostFlags {
 
 /** Prints the prices, and resolves with the exit code. */
 export async function checkCosts(files: readonly string[], flags: CostFlags): Promise<number> {
-  const { limits, pricing } = (await readSettings()).policy;
+  const { limits, pricing } = await loadPolicy(process.env.CONFIG_FILE);
   const source = /^https?:/i.test(flags.schema)
     ? schemaAt(httpUrl(flags.schema, '--schema'), headersFrom(flags.header))
     : schemaFile(flags.schema);

@@ -50,7 +50,10 @@ async function readDocuments(file: string): Promise<FileDocument[]> {
   const sources = /\.json$/i.test(file)
     ? (await readManifest(file)).map(({ id, text }) => new Source(text, `${file}[${JSON.stringify(id)}]`))
     : [new Source(await readTextFile(file), file)];
-  return sources.map((source) => ({ file, document: blaming(file, () => parse(source)) }));
+  const holdsMoreThanComments = ({ body }: Source) => /^\s*[^#\s]/m.test(body);
+  return sources
+    .filter(holdsMoreThanComments)
+    .map((source) => ({ file, document: blaming(file, () => parse(source)) }));
 }
 
 /** A name means the fragment of the operation's own file, or else the one that the other files agree on. */

@@ -1,10 +1,22 @@
-import { type GraphQLSchema, validate } from 'graphql';
+import {
+  type GraphQLSchema,
+  NoUnusedFragmentsRule,
+  NoUnusedVariablesRule,
+  specifiedRules,
+  validate,
+} from 'graphql';
 import { type ExplainedField, explainPrice, Refusal, type Tariff } from '../../cost-limit/index.ts';
 import { placed } from '../../platform/graphql/errors-in-files.ts';
+import { asSent } from './client-directives.ts';
 import type { FoundOperation } from './operations.ts';
 
 /** With no `limits.maxPageSize` there is no worst case. This is the commonest limit among public APIs. */
 const USUAL_MAX_PAGE_SIZE = 100;
+
+/** A client's own fields may have been all that used a fragment or a variable. */
+const RULES = specifiedRules.filter(
+  (rule) => rule !== NoUnusedFragmentsRule && rule !== NoUnusedVariablesRule,
+);
 
 export interface PricedOperation {
   readonly file: string;
@@ -48,10 +60,11 @@ export function priceOperations(operations: readonly FoundOperation[], setting: 
 }
 
 function priceOne(
-  { file, definition, document }: FoundOperation,
+  { file, definition, document: written }: FoundOperation,
   { schema, tariff, variables }: Setting,
 ): PricedOperation {
-  const errors = validate(schema, document);
+  const document = asSent(written, schema);
+  const errors = validate(schema, document, RULES);
   if (errors.length > 0) throw new Refusal(errors);
 
   const assumed = new Map<string, AssumedSize>();

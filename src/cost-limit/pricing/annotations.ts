@@ -3,6 +3,8 @@ import type { DirectiveNames } from './directive-names.ts';
 import { isRecord } from './is-record.ts';
 import { PriceListError } from './price-list-error.ts';
 
+const LIST_SIZE_ARGUMENTS = /^(assumedSize|slicingArguments|sizedFields|requireOneSlicingArgument)$/;
+
 interface DefinitionNode {
   readonly directives?: readonly ConstDirectiveNode[] | undefined;
 }
@@ -27,8 +29,10 @@ export function annotatedWeight(
   coordinate: string,
   names: DirectiveNames,
 ): number | undefined {
-  const written = directiveArguments(element, names.cost)?.weight;
-  if (written == null) return undefined;
+  const given = directiveArguments(element, names.cost);
+  // Other libraries have a @cost too, with a `complexity`, and no weight.
+  if (!given || 'complexity' in given) return undefined;
+  const written = given.weight;
   const weight = Number(written);
   if (!Number.isFinite(weight)) {
     throw new PriceListError(`@cost on ${coordinate}: expected a number as the weight, got "${written}".`);
@@ -36,8 +40,16 @@ export function annotatedWeight(
   return weight;
 }
 
-export function annotatedListSize(field: SchemaElement, names: DirectiveNames): ListSize | undefined {
+export function annotatedListSize(
+  field: SchemaElement,
+  coordinate: string,
+  names: DirectiveNames,
+): ListSize | undefined {
   const written = directiveArguments(field, names.listSize);
+  const unknown = Object.keys(written ?? {}).find((name) => !LIST_SIZE_ARGUMENTS.test(name));
+  if (unknown) throw new PriceListError(`@listSize on ${coordinate}: it has no argument "${unknown}".`);
+  if (Number(written?.assumedSize) < 0)
+    throw new PriceListError(`@listSize on ${coordinate}: assumedSize cannot be negative.`);
   return (
     written && {
       assumedSize: typeof written.assumedSize === 'number' ? written.assumedSize : undefined,

@@ -19,6 +19,7 @@ import { createFieldCollector, type FieldCollector, type MergedField } from './c
 import type { Operation } from './operation.ts';
 import type { Branch, Extent, PlannedField, QueryPlan, Selection } from './plan.ts';
 import type { Field, PriceList } from './price-list.ts';
+import { PriceListError } from './price-list-error.ts';
 import { type HandedSize, ownSize, type SizeRules } from './sizing.ts';
 import { weighField } from './weighing.ts';
 
@@ -156,7 +157,10 @@ class Planner {
 
 function fieldOf(type: GraphQLObjectType, name: string): Field {
   const field = META_FIELDS.get(name) ?? type.getFields()[name];
-  if (!field) throw new Error(`Cannot price ${type.name}.${name}: the document was not validated.`);
+  if (!field)
+    throw new PriceListError(
+      `The schema is not valid: ${type.name} lacks "${name}", which one of its interfaces has.`,
+    );
   return field;
 }
 

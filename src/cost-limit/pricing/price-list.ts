@@ -13,7 +13,7 @@ import {
 import { annotatedListSize, annotatedWeight, type ListSize, type SchemaElement } from './annotations.ts';
 import { directiveNamesIn } from './directive-names.ts';
 import { PriceListError } from './price-list-error.ts';
-import { type Sizing, sizingOf } from './sizing.ts';
+import { mayHaveField, type Sizing, sizingOf } from './sizing.ts';
 
 export type Field = GraphQLField<unknown, unknown>;
 
@@ -60,9 +60,9 @@ export function readPriceList(schema: GraphQLSchema, options: PricingOptions = {
       weigh(field, coordinate, firstOf(weights, inherited));
       for (const argument of field.args) weigh(argument, `${coordinate}(${argument.name}:)`);
 
-      const declared = annotatedListSize(field, names) ?? firstOf(listSizes, inherited);
+      const declared = annotatedListSize(field, coordinate, names) ?? firstOf(listSizes, inherited);
       listSizes.set(field, overridden(field, declared, take(unusedSizes, coordinate)));
-      sizings.set(field, sizingOf(field, listSizes.get(field) ?? conventionalListSize(field)));
+      sizings.set(field, sizingOf(field, coordinate, listSizes.get(field) ?? conventionalListSize(field)));
     }
   }
 
@@ -85,7 +85,9 @@ function conventionalListSize(field: Field): ListSize {
     slicingArguments: ['first', 'last', 'limit'].filter((name) =>
       field.args.some((arg) => arg.name === name),
     ),
-    sizedFields: isListType(getNullableType(field.type)) ? [] : ['edges', 'nodes'],
+    sizedFields: isListType(getNullableType(field.type))
+      ? []
+      : ['edges', 'nodes'].filter((name) => mayHaveField(field.type, name)),
     requireOneSlicingArgument: false,
   };
 }

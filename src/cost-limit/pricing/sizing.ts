@@ -1,9 +1,13 @@
 import {
   type GraphQLArgument,
   type GraphQLInputField,
+  type GraphQLOutputType,
+  getNamedType,
   getNullableType,
+  isAbstractType,
   isInputObjectType,
   isListType,
+  isObjectType,
   Kind,
   parse,
   type SelectionSetNode,
@@ -49,14 +53,33 @@ interface SizedField {
   readonly args: readonly GraphQLArgument[];
 }
 
-export function sizingOf(field: SizedField, listSize: ListSize): Sizing {
-  const slicers = (listSize.slicingArguments ?? []).map((dotted) => inputsAlong(field, dotted));
+export function sizingOf(
+  field: SizedField & { readonly type: GraphQLOutputType },
+  coordinate: string,
+  listSize: ListSize,
+): Sizing {
+  const slicers = (listSize.slicingArguments ?? []).map((dotted) => inputsAlong(field, coordinate, dotted));
+  const sizedPaths = (listSize.sizedFields ?? []).flatMap((sizedField) =>
+    sizedPathsOf(sizedField, coordinate),
+  );
+  // One annotation often names both `edges` and `nodes` for connections that have only one.
+  if (sizedPaths.length > 0 && !sizedPaths.some(([name = '']) => mayHaveField(field.type, name))) {
+    throw new PriceListError(
+      `The list size of ${coordinate} names "${sizedPaths[0]?.[0]}", which its type does not have.`,
+    );
+  }
   return {
     slicers,
     slicerRequired: slicers.length > 0 && listSize.requireOneSlicingArgument !== false,
     assumedSize: listSize.assumedSize,
-    sizedPaths: (listSize.sizedFields ?? []).flatMap(sizedPathsOf),
+    sizedPaths,
   };
+}
+
+/** The possible types of an interface or union may have any. */
+export function mayHaveField(type: GraphQLOutputType, name: string): boolean {
+  const named = getNamedType(type);
+  return isAbstractType(named) || (isObjectType(named) && name in named.getFields());
 }
 
 /** The size that a field's own arguments or annotation give it. Throws for one out of bounds. */
@@ -113,12 +136,12 @@ function sliceSize(
   return size;
 }
 
-function inputsAlong(field: SizedField, dotted: string): Input[] {
+function inputsAlong(field: SizedField, coordinate: string, dotted: string): Input[] {
   let candidates: readonly Input[] = field.args;
   return dotted.split('.').map((name) => {
     const input = candidates.find((candidate) => candidate.name === name);
     if (!input)
-      throw new PriceListError(`The list size of "${field.name}" names "${dotted}", which it does not take.`);
+      throw new PriceListError(`The list size of ${coordinate} names "${dotted}", which it does not take.`);
     const type = getNullableType(input.type);
     candidates = isInputObjectType(type) ? Object.values(type.getFields()) : [];
     return input;
@@ -130,11 +153,17 @@ function dottedName(slicer: readonly Input[]): string {
 }
 
 /** `"results { page }"` is the path `results`, `page`. */
-function sizedPathsOf(sizedField: string): Path[] {
+function sizedPathsOf(sizedField: string, coordinate: string): Path[] {
   if (/^\w+$/.test(sizedField)) return [[sizedField]];
-  return parse(`{ ${sizedField} }`).definitions.flatMap((definition) =>
-    definition.kind === Kind.OPERATION_DEFINITION ? leafPaths(definition.selectionSet) : [],
-  );
+  try {
+    return parse(`{ ${sizedField} }`).definitions.flatMap((definition) =>
+      definition.kind === Kind.OPERATION_DEFINITION ? leafPaths(definition.selectionSet) : [],
+    );
+  } catch {
+    throw new PriceListError(
+      `The list size of ${coordinate} names "${sizedField}", which is not a selection.`,
+    );
+  }
 }
 
 function leafPaths({ selections }: SelectionSetNode): Path[] {

@@ -1,4 +1,4 @@
-import type { ExecutionResult, GraphQLSchema, OperationTypeNode } from 'graphql';
+import type { ExecutionResult, GraphQLError, GraphQLSchema, OperationTypeNode } from 'graphql';
 import type { GraphQLParams } from 'graphql-yoga';
 import type { Breaker } from '../budget/breaker.ts';
 import type { StoreFailureMode } from '../budget/failover.ts';
@@ -60,4 +60,6 @@ export interface GatewayMeterOptions<C extends Client, ServerContext> extends Me
 /** What the plugin adds to the context, ahead of the server's own context factory. */
 export interface CostLimitContext<C extends Client = Client> {
   readonly admission: Admission<C>;
+  /** In place of an admission: the errors of a document that did not validate. */
+  readonly refused: readonly GraphQLError[];
 }

@@ -1,5 +1,5 @@
-import { type ExecutionArgs, type ExecutionResult, type GraphQLSchema, print, specifiedRules } from 'graphql';
-import type { Plugin, YogaInitialContext } from 'graphql-yoga';
+import { type ExecutionArgs, type ExecutionResult, Kind, print, specifiedRules } from 'graphql';
+import type { Plugin, YogaServer } from 'graphql-yoga';
 import type { Client } from '../client.ts';
 import { refusal } from '../refusal.ts';
 import { isStream } from '../stream.ts';
@@ -18,7 +18,17 @@ export function useMeter<C extends Client, ServerContext extends object>(
 ): Plugin<Partial<CostLimitContext<C>>, ServerContext> {
   const { options } = meter;
   const metered = new WeakSet<object>();
-  let schemaFor: (context: YogaInitialContext, request: Request) => GraphQLSchema;
+  let getEnveloped: YogaServer<object, object>['getEnveloped'];
+
+  /** Another plugin may rewrite validation errors, as one that hides "Did you mean" does. */
+  function seenByValidationHooks(result: ExecutionResult, context: object): ExecutionResult {
+    const { errors: refused } = result;
+    if ('admission' in context || refused?.[0]?.extensions.code !== 'GRAPHQL_VALIDATION_FAILED')
+      return result;
+    const { schema, validate } = getEnveloped({ ...context, refused });
+    const errors = validate(schema, { kind: Kind.DOCUMENT, definitions: [] });
+    return errors.length > 0 ? { ...result, errors } : result;
+  }
 
   /** A WebSocket server calls Envelop itself, and so comes past `onParams`. */
   function meteredLate(run: (args: ExecutionArgs) => Answer | Promise<Answer>) {
@@ -37,8 +47,7 @@ export function useMeter<C extends Client, ServerContext extends object>(
 
   return {
     onYogaInit({ yoga }) {
-      schemaFor = (context, request) =>
-        options.schema?.current ?? yoga.getEnveloped({ ...context, request }).schema;
+      getEnveloped = yoga.getEnveloped;
       meter.logger = yoga.logger;
     },
 
@@ -46,19 +55,24 @@ export function useMeter<C extends Client, ServerContext extends object>(
     onSchemaChange: ({ schema }) => void meter.meterOf(schema),
 
     onParams({ paramsHandler: runInYoga, setParamsHandler }) {
-      setParamsHandler(({ request, params, context }) => {
+      setParamsHandler(async ({ request, params, context }) => {
         metered.add(context);
-        return meter.run(
-          { schema: schemaFor(context, request), request, params, context },
+        const { schema, execute } = options;
+        if (schema && execute)
+          return meter.run({ schema: schema.current, request, params, context }, (admission) =>
+            execute(admission, context),
+          );
+
+        const outcome = await meter.run(
+          { schema: getEnveloped({ ...context, request, params }).schema, request, params, context },
           async (admission) =>
-            options.execute
-              ? options.execute(admission, context)
-              : runInYoga({
-                  request,
-                  params: { ...params, query: admission.text },
-                  context: Object.assign(context, { admission }),
-                }),
+            runInYoga({
+              request,
+              params: { ...params, query: admission.text },
+              context: Object.assign(context, { admission }),
+            }),
         );
+        return isStream(outcome) ? outcome : seenByValidationHooks(outcome, { ...context, request, params });
       });
     },
 
@@ -67,7 +81,8 @@ export function useMeter<C extends Client, ServerContext extends object>(
     },
 
     // The server's other plugins may add rules. The standard ones have run already.
-    onValidate({ context, validateFn, setValidationFn }) {
+    onValidate({ context, validateFn, setValidationFn, setResult }) {
+      if (context.refused) setResult([...context.refused]);
       if (!context.admission) return;
       setValidationFn((schema, document, rules: readonly unknown[] = [], ...rest) => {
         const added = rules.filter((rule) => !RULES_ALREADY_CHECKED.has(rule));

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 
-const GRAPHQL_INT_MAX = 2 ** 31 - 1;
+export const GRAPHQL_INT_MAX = 2 ** 31 - 1;
 /** Well within what a timer can count. */
 const WEEK_SECONDS = 604_800;
 

@@ -27,13 +27,16 @@ const KEYWORDS: Record<TypeExtensionNode['kind'], string> = {
   [Kind.INPUT_OBJECT_TYPE_EXTENSION]: 'input',
 };
 
+/** With a brace, or a comment of the kind that SDL does not have. */
+const STARTS_AS_JSON = /^\s*(\{|\/[/*])/;
+
 /** The schema is someone else's. Real ones break rules that have no bearing on a price. */
 const LENIENTLY = { assumeValid: true };
 
 /** Reads SDL, a subgraph's included, or the JSON of an introspection. */
 export function parseSchema(text: string, name: string): GraphQLSchema {
   const schema = blaming(name, () =>
-    text.trimStart().startsWith('{') ? fromIntrospection(text, name) : fromSdl(text, name),
+    STARTS_AS_JSON.test(text) ? fromIntrospection(text, name) : fromSdl(text, name),
   );
   if (!schema.getQueryType()) throw new InputError(`${name} has no Query type. Is it the whole schema?`);
   return schema;
