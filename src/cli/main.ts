@@ -7,11 +7,13 @@ import { addCostCommand } from './cost.ts';
 import { addInboxesCommand } from './inboxes.ts';
 import { addKeysCommand } from './keys.ts';
 import { addMigrateCommand } from './migrate.ts';
+import { addModeratorsCommand } from './moderators.ts';
 import { addPartnersCommand } from './partners.ts';
 import { addProxyCommand } from './proxy.ts';
 import { addSeedCommand } from './seed.ts';
 import { addServeCommand } from './serve.ts';
 import { addUsageCommand } from './usage.ts';
+import { addWebhooksCommand } from './webhooks.ts';
 import { addWorkerCommand } from './worker.ts';
 
 const BAD_USAGE = 2;
@@ -22,6 +24,8 @@ const COMMANDS = [
   addPartnersCommand,
   addKeysCommand,
   addUsageCommand,
+  addWebhooksCommand,
+  addModeratorsCommand,
   addWorkerCommand,
   addSeedCommand,
   addInboxesCommand,

@@ -51,19 +51,19 @@ export function addPartnersCommand(program: Command): void {
 
 function withOverrideFlags(command: Command): Command {
   return command
-    .option('--capacity <points>', "in place of the plan's", number)
-    .option('--refill-per-second <points>', "in place of the plan's", number)
-    .option('--max-query-cost <points>', "in place of the plan's", number)
+    .option('--capacity <points>', "in place of the plan's", parseNumber)
+    .option('--refill-per-second <points>', "in place of the plan's", parseNumber)
+    .option('--max-query-cost <points>', "in place of the plan's", parseNumber)
     .option('--daily-quota <points>', 'in place of the plan\'s, or "none"', (text) =>
-      text === 'none' ? text : number(text),
+      text === 'none' ? text : parseNumber(text),
     )
-    .option('--max-in-flight <requests>', "in place of the plan's", number)
+    .option('--max-in-flight <requests>', "in place of the plan's", parseNumber)
     .option('--persisted-only', 'run trusted documents only')
     .option('--no-persisted-only', 'run any document');
 }
 
 /** Thousands may be set apart, as the tables show them. */
-function number(text: string): number {
+export function parseNumber(text: string): number {
   if (!/^(\d+|\d{1,3}([,_]\d{3})+)(\.\d+)?$/.test(text)) throw new InvalidArgumentError('Expected a number.');
   const value = Number(text.replace(/[,_]/g, ''));
   if (value > GRAPHQL_INT_MAX) throw new InvalidArgumentError('Expected at most 2,147,483,647.');

@@ -16,17 +16,22 @@ export function addServeCommand(program: Command): void {
 async function serve({ migrate, worker }: { migrate: boolean; worker: boolean }): Promise<void> {
   const settings = await readSettings();
   // Loaded here, so that the other commands start quickly.
-  const [{ runGateway }, { socialApi }, { openDemo }, { addDemoPartner }] = await Promise.all([
-    import('./run-gateway.ts'),
-    import('../server/social-api.ts'),
-    import('../social/demo/account.ts'),
-    import('../partners/demo.ts'),
-  ]);
+  const [{ runGateway }, { socialApi }, { openDemo }, { addDemoPartner }, { openEffects }] =
+    await Promise.all([
+      import('./run-gateway.ts'),
+      import('../server/social-api.ts'),
+      import('../social/demo/account.ts'),
+      import('../partners/demo.ts'),
+      import('../server/effects.ts'),
+    ]);
   await runGateway({ ...settings, migrate: migrate && PARTS, hasWorker: worker }, async (options) => {
     const { environment, stores } = options;
-    const demo = environment.databaseUrl ? undefined : await openDemo(stores.db, environment.dataDir);
+    const effects = await openEffects(options);
+    const demo = environment.databaseUrl
+      ? undefined
+      : await openDemo(stores.db, environment.dataDir, effects.files?.storage);
     return {
-      api: socialApi(options, demo),
+      api: socialApi(options, effects, demo),
       welcome: async ({ url, services }) =>
         demo && welcome(url, demo, await addDemoPartner(services.directory)),
     };

@@ -6,7 +6,7 @@ import { openDatabase } from '../platform/database/open.ts';
 
 export const SETTINGS_HELP = `
 Settings: HOST, PORT, DATABASE_URL, REDIS_URL, DATA_DIR, CONFIG_FILE, LOG_LEVEL,
-ADMIN_TOKEN, METRICS_TOKEN, ADMIN_PORT.`;
+ADMIN_TOKEN, METRICS_TOKEN, ADMIN_PORT. docs/configuration.md has the rest.`;
 
 export interface Settings {
   readonly environment: Environment;

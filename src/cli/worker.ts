@@ -13,21 +13,26 @@ export function addWorkerCommand(program: Command): void {
 
 async function work({ migrate }: { migrate: boolean }): Promise<void> {
   const { environment, policy } = await readSettings();
-  const [{ openStores }, { Worker }, { gatewayJobs }, { socialJobs }] = await Promise.all([
-    import('../server/stores.ts'),
-    import('../platform/jobs/worker.ts'),
-    import('../server/jobs.ts'),
-    import('../social/jobs.ts'),
-  ]);
+  const [{ openStores }, { Worker }, { gatewayJobs }, { socialJobs }, { openEffects, closeEffects }] =
+    await Promise.all([
+      import('../server/stores.ts'),
+      import('../platform/jobs/worker.ts'),
+      import('../server/jobs.ts'),
+      import('../social/jobs.ts'),
+      import('../server/effects.ts'),
+    ]);
   const log = createLogger(environment.logLevel);
   const stores = await openStores(environment, policy, log);
   try {
     if (migrate) await stores.migrate();
-    const worker = new Worker(stores, [...gatewayJobs(environment), ...socialJobs(stores, policy)], log);
+    const options = { environment, policy, stores, log };
+    const effects = await openEffects(options);
+    const worker = new Worker(stores, [...gatewayJobs(options), ...socialJobs(effects, policy)], log);
     const stopping = stopSignal();
     log.info('Working');
     log.info({ signal: await stopping }, 'Stopping');
     await worker.stop();
+    await closeEffects(effects);
   } finally {
     await stores.close();
   }

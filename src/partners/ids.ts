@@ -10,3 +10,6 @@ export const KEY_PREFIX = 'csk_';
 export function holdsKey(text: string): boolean {
   return /^csk_|csk_[\w-]{43}/.test(text);
 }
+
+export const endpointIds = serialIds('webhook endpoint', 'whk_');
+export const deliveryIds = serialIds('delivery', 'dlv_');

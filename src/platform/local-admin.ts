@@ -8,13 +8,17 @@ import { readTextFile } from './text-file.ts';
 const TOKEN_FILE = 'admin-token';
 const URL_FILE = 'admin-url';
 
+export function generatedAdminToken(dataDir: string): Promise<string> {
+  return generatedSecret(dataDir, TOKEN_FILE, 'csa_');
+}
+
 /** The same at every start. */
-export async function generatedAdminToken(dataDir: string): Promise<string> {
-  const saved = await readLine(dataDir, TOKEN_FILE);
+export async function generatedSecret(dataDir: string, file: string, prefix = ''): Promise<string> {
+  const saved = await readLine(dataDir, file);
   if (saved) return saved;
-  const token = generateSecret('csa_');
-  await writeFile(join(dataDir, TOKEN_FILE), `${token}\n`, { mode: 0o600 });
-  return token;
+  const secret = generateSecret(prefix);
+  await writeFile(join(dataDir, file), `${secret}\n`, { mode: 0o600 });
+  return secret;
 }
 
 export function saveAdminUrl(dataDir: string, url: string): Promise<void> {

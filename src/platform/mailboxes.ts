@@ -10,8 +10,10 @@ export class Mailboxes<Event> {
     return [...this.#byOwner.keys()];
   }
 
-  deliver(ownerId: number, event: Event): void {
+  /** Returns whether the owner has a subscription open. */
+  deliver(ownerId: number, event: Event): boolean {
     for (const put of this.#byOwner.get(ownerId) ?? []) put(event);
+    return this.#byOwner.has(ownerId);
   }
 
   /** A reader that falls behind is closed, and `onOverflow` is called to drop its connection. */

@@ -34,20 +34,10 @@ export function adminRoutes(options: AdminOptions): Routes {
 }
 
 /** Built at its first use, which keeps it out of the time to start. */
-async function adminApi({
-  db,
-  directory,
-  ledger,
-  deprecatedUses,
-  log,
-  policy,
-}: AdminOptions): Promise<Route> {
+async function adminApi({ log, policy, ...services }: AdminOptions): Promise<Route> {
   const { createAdminSchema } = await import('../partners/admin/schema.ts');
   const context = ({ call: { requestId } }: ServerContext): AdminContext => ({
-    db,
-    directory,
-    ledger,
-    deprecatedUses,
+    ...services,
     log: log.child({ requestId }),
   });
   return graphqlEndpoint({

@@ -4,7 +4,7 @@ import type { Admission, FieldLimits, QueryPlan, TariffOptions } from '../cost-l
 import { fieldLimitsOver } from '../platform/config/field-limits.ts';
 import type { Policy } from '../platform/config/policy.ts';
 import type { JobHandler } from '../platform/jobs/kinds.ts';
-import type { Call } from './http/exchange.ts';
+import type { Call, Routes } from './http/exchange.ts';
 import type { Caller, Users } from './identify.ts';
 
 /** What a gateway serves behind its meter. */
@@ -21,12 +21,15 @@ export interface Api<User> {
   readonly isPersonal?: (coordinate: string) => boolean;
   /** By route. */
   readonly resources?: Readonly<Record<string, Resource>>;
+  /** Not metered. */
+  readonly routes?: Routes | undefined;
   readonly jobs?: readonly JobHandler[];
   /** Unexpected errors in the result are masked afterwards. Throws a `Refusal` if nothing ran. */
   execute(
     admission: Admission<Caller<User>>,
     call: Call,
   ): Promise<ExecutionResult | AsyncIterable<ExecutionResult>>;
+  onListening?(url: string): void;
   close?(): Promise<void>;
 }
 

@@ -81,18 +81,27 @@ export async function startGateway<User>(api: Api<User>, options: GatewayOptions
     const { endpoint, resources } = meteredApi(api, setting);
     const open = {
       ...resources,
+      ...api.routes,
       ...withPages(endpoint.route, api, { ...setting, adminToken }),
       ...healthRoutes(stores, policy),
     };
-    const admin = adminRoutes({ ...services, db: stores.db, adminToken, metricsToken, policy, log });
+    const admin = adminRoutes({
+      ...services,
+      db: stores.db,
+      jobs: stores.jobs,
+      adminToken,
+      metricsToken,
+      policy,
+      log,
+    });
     reloader = await startReloading(api, services.trusted, options);
 
     services.deprecations.applyTo(api.schema.current, Object.keys(open));
     if (api.hasSubscriptions) sockets = graphqlSockets(endpoint, setting);
-    if (options.hasWorker)
-      worker = new Worker(stores, [...gatewayJobs(environment), ...(api.jobs ?? [])], log);
+    if (options.hasWorker) worker = new Worker(stores, [...gatewayJobs(options), ...(api.jobs ?? [])], log);
 
     const url = await serve(adminPort === undefined ? { ...open, ...admin } : open, port, sockets?.upgrade);
+    api.onListening?.(url);
     const adminUrl = adminPort === undefined ? url : await serve(admin, adminPort);
     if (!databaseUrl) await saveAdminUrl(dataDir, adminUrl);
     return { url, adminUrl, services, reload: reloader.reload, stop };

@@ -32,7 +32,9 @@ export interface Caller<User = unknown> extends Client {
 /** The API's own users, known by a bearer token. */
 export interface Users<User> {
   /** Undefined for a token that is unknown, expired or revoked. */
-  verify(token: string): Promise<{ id: string; user?: User; plan?: string | undefined } | undefined>;
+  verify(
+    token: string,
+  ): Promise<{ id: string; user?: User; plan?: string | undefined; isSuspended?: boolean } | undefined>;
   isFamiliar(token: string): boolean;
   /** For an upstream with credentials of its own. Such a token is left to it, and so is a key that is not ours. */
   readonly isForeign?: (token: string) => boolean;
@@ -63,8 +65,9 @@ export function createIdentifier<User>({
     partner: KeyHolder | undefined,
     member: Awaited<ReturnType<Users<User>['verify']>>,
   ): Caller<User> | undefined {
-    const suspension = partner?.suspended && {
-      refusal: refusal('CLIENT_SUSPENDED', "This partner is suspended. Ask the API's operator why."),
+    const suspended = (partner?.suspended && 'partner') || (member?.isSuspended && 'member');
+    const suspension = suspended && {
+      refusal: refusal('CLIENT_SUSPENDED', `This ${suspended} is suspended. Ask the API's operator why.`),
     };
     if (!member) return partner && { id: partner.id, plan: partner.plan, ...from, ...suspension };
     const plan = (member.plan && plans.find(member.plan)) || plans.member;

@@ -2,14 +2,26 @@ import { sql } from 'drizzle-orm';
 import { deleteExpiredClaims } from '../idempotency/claims.ts';
 import { deleteExpiredUses } from '../partners/deprecations/uses.ts';
 import { deleteExpiredUsage } from '../partners/ledger/ledger.ts';
+import { webhookJobs } from '../partners/webhooks/jobs.ts';
 import type { Environment } from '../platform/config/environment.ts';
+import type { Policy } from '../platform/config/policy.ts';
 import { HOUR, type JobHandler, periodic } from '../platform/jobs/kinds.ts';
+import type { Stores } from './stores.ts';
 
 const CLEAN_UP_EVERY_SECONDS = 600;
 
 /** The jobs of every gateway, whatever its API. */
-export function gatewayJobs({ databaseUrl }: Environment): JobHandler[] {
-  const cleanUps = [
+export function gatewayJobs({
+  environment: { databaseUrl },
+  policy,
+  stores,
+}: {
+  environment: Environment;
+  policy: Policy;
+  stores: Stores;
+}): JobHandler[] {
+  const handlers = [
+    ...webhookJobs(stores.jobs, policy.webhooks),
     periodic('usage.expire', 'leased', CLEAN_UP_EVERY_SECONDS, deleteExpiredUsage),
     periodic('idempotency.expire', 'leased', CLEAN_UP_EVERY_SECONDS, deleteExpiredClaims),
     periodic('deprecations.expire', 'leased', HOUR, deleteExpiredUses),
@@ -21,5 +33,5 @@ export function gatewayJobs({ databaseUrl }: Environment): JobHandler[] {
     HOUR,
     async (db) => void (await db.execute(sql`vacuum analyze`)),
   );
-  return databaseUrl ? cleanUps : [...cleanUps, vacuum];
+  return databaseUrl ? handlers : [...handlers, vacuum];
 }

@@ -4,6 +4,7 @@ import { returnsToken } from '../social/accounts/schema.ts';
 import { type Session, Sessions } from '../social/accounts/sessions.ts';
 import type { DemoAccount } from '../social/demo/account.ts';
 import { exampleTabs } from '../social/demo/examples.ts';
+import type { Effects } from '../social/graph/actor.ts';
 import type { SocialContext } from '../social/graph/context.ts';
 import { userIds } from '../social/graph/ids.ts';
 import { listenForSignals } from '../social/graph/live.ts';
@@ -11,11 +12,18 @@ import { socialJobs } from '../social/jobs.ts';
 import { isPersonal, socialResources } from '../social/resources.ts';
 import { createSocialSchema, FIELD_LIMITS } from '../social/schema.ts';
 import type { Api } from './api.ts';
+import { closeEffects } from './effects.ts';
+import { fileRoutes } from './file-routes.ts';
 import type { GatewayOptions } from './gateway.ts';
 
-export function socialApi({ stores, policy, log }: GatewayOptions, demo?: DemoAccount): Api<Session> {
-  const { db, redis, jobs, signals } = stores;
-  const live = listenForSignals(db, signals, log);
+export function socialApi(
+  { stores, policy, log }: GatewayOptions,
+  effects: Effects,
+  demo?: DemoAccount,
+): Api<Session> {
+  const { db, redis } = stores;
+  const { files } = effects;
+  const live = listenForSignals(db, effects, log);
   const sessions = new Sessions(db);
   const failures = redis ? redisFailures(redis.runScript) : memoryFailures();
   const schema = createSocialSchema();
@@ -24,7 +32,9 @@ export function socialApi({ stores, policy, log }: GatewayOptions, demo?: DemoAc
     users: {
       async verify(token) {
         const session = await sessions.tokens.verify(token);
-        return session && { id: userIds.format(session.memberId), user: session };
+        return (
+          session && { id: userIds.format(session.memberId), user: session, isSuspended: session.isSuspended }
+        );
       },
       isFamiliar: (token) => sessions.tokens.isFamiliar(token),
     },
@@ -33,13 +43,18 @@ export function socialApi({ stores, policy, log }: GatewayOptions, demo?: DemoAc
     mayStoreResult: (plan) => !returnsToken(plan),
     hasSubscriptions: true,
     isPersonal,
-    resources: socialResources(schema, db),
-    jobs: socialJobs(stores, policy),
+    resources: socialResources(schema, db, files),
+    routes: files && fileRoutes(db, files),
+    jobs: socialJobs(effects, policy),
+    onListening(url) {
+      if (files) files.links.base ??= url;
+    },
+    close: () => closeEffects(effects),
     async execute(admission, { hangUp }) {
       const { user: session, address } = admission.client;
       const accounts = { db, sessions, failures, address };
       const contextValue: SocialContext = {
-        viewer: { db, jobs, signals, id: session?.memberId ?? null },
+        viewer: { ...effects, db, id: session?.memberId ?? null },
         session,
         accounts,
         admission,

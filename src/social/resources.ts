@@ -1,16 +1,17 @@
 import { execute, type GraphQLSchema, parse } from 'graphql';
 import type { Database } from '../platform/database/database.ts';
 import type { IdFormat } from '../platform/graphql/ids.ts';
+import type { Files } from '../platform/storage/open.ts';
 import { notFound } from './graph/errors.ts';
 import { postIds, userIds } from './graph/ids.ts';
 
-const CARD = 'id alias bio isPrivate followerCount followerCountIsApproximate';
+const CARD = 'photo { url width height } id alias bio isPrivate followerCount followerCountIsApproximate';
 const USER = `${CARD} followingCount postCount`;
-const POST = `id body variety origin brewMethod score hashtags createdAt editedAt likeCount likeCountIsApproximate
+const POST = `id body variety origin brewMethod score hashtags photo { url width height } createdAt editedAt likeCount likeCountIsApproximate
   commentCount commentCountIsApproximate author { ${CARD} } coffee { id name origin shopUrl }`;
 
 /** The `/v1` routes. They run the graph as an anonymous visitor, so who sees what is decided in one place. */
-export function socialResources(schema: GraphQLSchema, db: Database) {
+export function socialResources(schema: GraphQLSchema, db: Database, files: Files | undefined) {
   function resource(noun: 'member' | 'post', ids: IdFormat<number>, field: string, selection: string) {
     const document = parse(`query ($id: ID!) { found: ${field}(id: $id) { ${selection} } }`);
     return async (id: string): Promise<Record<string, unknown>> => {
@@ -19,7 +20,7 @@ export function socialResources(schema: GraphQLSchema, db: Database) {
         schema,
         document,
         variableValues: { id },
-        contextValue: { viewer: { db, id: null } },
+        contextValue: { viewer: { db, files, id: null } },
       });
       if (errors) throw errors[0];
       if (!data?.found) throw notFound(noun);
@@ -33,7 +34,7 @@ export function socialResources(schema: GraphQLSchema, db: Database) {
 }
 
 const PERSONAL =
-  /\.(viewer\w*|rateLimit|timeline|notifications|unreadNotificationCount|email|followRequests|blocked)$/;
+  /\.(viewer\w*|rateLimit|timeline|notifications|unreadNotificationCount|conversations?|moderation|dataExport|email|followRequests|blocked)$/;
 
 /** Whether a field, as `Type.field`, is about who asks. */
 export function isPersonal(coordinate: string): boolean {

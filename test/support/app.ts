@@ -3,6 +3,7 @@ import { afterAll, beforeAll, describe, inject, onTestFinished } from 'vitest';
 import { parseEnvironment } from '../../src/platform/config/environment.ts';
 import { policySchema } from '../../src/platform/config/policy.ts';
 import { createLogger } from '../../src/platform/log.ts';
+import { openEffects } from '../../src/server/effects.ts';
 import { startGateway } from '../../src/server/gateway.ts';
 import { gatewayJobs } from '../../src/server/jobs.ts';
 import { socialApi } from '../../src/server/social-api.ts';
@@ -46,7 +47,9 @@ export async function startApp({
   policy: givenPolicy = ROOMY_POLICY,
   database,
   env = {},
-  api = socialApi,
+  pushers,
+  api = async (options) =>
+    socialApi(options, { ...(await openEffects(options)), ...(pushers && { pushers }) }),
   hasWorker = true,
 } = {}) {
   const variables = {
@@ -62,7 +65,7 @@ export async function startApp({
   const stores = await openStores(environment, policy, log);
   await stores.migrate();
   const options = { environment, policy, stores, log, hasWorker };
-  const served = api(options);
+  const served = await api(options);
   const gateway = await startGateway(served, options).catch(async (error) => {
     await stores.close();
     throw error;
@@ -79,7 +82,7 @@ export async function startApp({
     db,
     logs,
     stores,
-    ...jobsOf(stores, [...gatewayJobs(environment), ...(served.jobs ?? [])], log),
+    ...jobsOf(stores, [...gatewayJobs(options), ...(served.jobs ?? [])], log),
     anonymous: clientOf(endpoint),
     ...adminOf(gateway),
     /** A member who is logged in, made without the cost of hashing a password. */

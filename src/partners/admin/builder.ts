@@ -3,6 +3,7 @@ import { GraphQLError } from 'graphql';
 import { z } from 'zod';
 import type { Database } from '../../platform/database/database.ts';
 import { parseInput } from '../../platform/graphql/input.ts';
+import type { Jobs } from '../../platform/jobs/queue.ts';
 import type { Logger } from '../../platform/log.ts';
 import type { DeprecatedUses } from '../deprecations/uses.ts';
 import type { Directory } from '../directory.ts';
@@ -16,6 +17,7 @@ const instant = z
 
 export interface AdminContext {
   readonly db: Database;
+  readonly jobs: Jobs;
   readonly directory: Directory;
   readonly ledger: Ledger;
   readonly deprecatedUses: DeprecatedUses;

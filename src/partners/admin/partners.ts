@@ -14,7 +14,7 @@ export const TERMS = {
   persistedOnly: 'Whether only trusted documents may run.',
 };
 
-const AFTER = { description: 'The id that the page before ended with.' };
+export const AFTER = { description: 'The id that the page before ended with.' };
 
 export const partnerOfClient = {
   type: 'Partner',
@@ -111,6 +111,9 @@ export function addPartners(builder: AdminBuilder) {
   return { apiKey };
 }
 
-function pageOf({ first, after }: { first: number; after?: string | null }, ids: IdFormat<number>): Page {
+export function pageOf(
+  { first, after }: { first: number; after?: string | null },
+  ids: IdFormat<number>,
+): Page {
   return { first: pageSize(first), afterId: after ? ids.parse(after, 'after') : 0 };
 }

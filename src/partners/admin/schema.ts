@@ -4,6 +4,7 @@ import { addChanges } from './changes.ts';
 import { addDeprecations } from './deprecations.ts';
 import { addPartners } from './partners.ts';
 import { addUsage } from './usage.ts';
+import { addWebhooks } from './webhooks.ts';
 
 export function createAdminSchema(): GraphQLSchema {
   const builder = createAdminBuilder();
@@ -12,5 +13,6 @@ export function createAdminSchema(): GraphQLSchema {
   addChanges(builder, addPartners(builder));
   addUsage(builder);
   addDeprecations(builder);
+  addWebhooks(builder);
   return builder.toSchema();
 }

@@ -1,6 +1,7 @@
 import { resolve } from 'node:path';
 import { z } from 'zod';
 import { parseSettings } from './parse-settings.ts';
+import { servicesIn, serviceVariables } from './services.ts';
 
 const PORT_EXPECTED = 'expected a port, from 0 to 65535';
 
@@ -36,11 +37,13 @@ const environmentSchema = z
       })
       .refine(isUrl, 'is not a URL; percent-encode its password')
       .optional(),
+    ...serviceVariables,
     DATA_DIR: z.string().default('.data'),
     CONFIG_FILE: z.string().optional(),
     LOG_LEVEL: z.enum(['debug', 'info', 'warn', 'error', 'silent']).default('info'),
   })
-  .transform((variables) => ({
+  .transform((variables, context) => ({
+    ...servicesIn(variables, context),
     host: variables.HOST,
     port: variables.PORT,
     adminPort: variables.ADMIN_PORT,

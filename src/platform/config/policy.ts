@@ -2,6 +2,7 @@ import proxyAddr from 'proxy-addr';
 import { z } from 'zod';
 import { deprecationsSchema } from './deprecations.ts';
 import { fieldLimitsSchema } from './field-limits.ts';
+import { moderationSchema } from './moderation.ts';
 import { plansSchema } from './plans.ts';
 import { proxySchema } from './proxy.ts';
 import { count, seconds, section } from './values.ts';
@@ -67,6 +68,8 @@ export const policySchema = section(
         inboxSize: count.min(1).default(DEFAULT_INBOX_SIZE),
       }),
     ),
+    moderation: moderationSchema,
+    webhooks: section(z.strictObject({ allowPrivateAddresses: z.boolean().default(false) })),
     deprecations: deprecationsSchema,
     timeouts: section(
       z.strictObject({

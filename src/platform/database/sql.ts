@@ -34,10 +34,15 @@ export function onlyRow<Row>([row]: Row[]): Row {
   return row;
 }
 
+/** The LIMIT that DELETE lacks. It passes over rows that another transaction has locked. */
+export function isInFirst(size: number, table: PgTable, condition: SQL): SQL {
+  return sql`ctid = any(array(select ctid from ${table} where ${condition} limit ${size} for update skip locked))`;
+}
+
 /** A few at a time, so that no statement is long. Instances that do it together skip each other's rows. */
 export async function deleteInBatches(db: Database, table: PgTable, condition: SQL): Promise<void> {
   const size = 5000;
-  const batch = sql`ctid = any(array(select ctid from ${table} where ${condition} limit ${size} for update skip locked))`;
+  const batch = isInFirst(size, table, condition);
   let deleted: unknown[];
   do deleted = await db.delete(table).where(batch).returning({ row: sql`1` });
   while (deleted.length === size);

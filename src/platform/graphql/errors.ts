@@ -6,6 +6,7 @@ type FieldErrorCode =
   | 'CURSOR_EXPIRED'
   | 'FORBIDDEN'
   | 'INVALID_CURSOR'
+  | 'NOT_CONFIGURED'
   | 'NOT_FOUND'
   | 'UNAUTHENTICATED';
 

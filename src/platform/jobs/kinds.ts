@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import type { Database } from '../database/database.ts';
+import { sha256 } from '../secrets.ts';
 
 /**
  * An `atomic` job runs in the transaction that takes it from the queue, so it happens exactly once, and a
@@ -17,6 +18,8 @@ export interface JobKind<Payload = unknown> {
   readonly isBulk?: boolean;
   /** Retries after a failure, at about 5, 10, 20… seconds. 10 by default. */
   readonly retries?: number;
+  /** How long a dead worker keeps a leased job from the others. 120 by default. */
+  readonly leaseSeconds?: number;
 }
 
 export interface JobHandler {
@@ -28,6 +31,11 @@ export interface JobHandler {
 
 export const HOUR = 3600;
 export const DAY = 24 * HOUR;
+
+/** Every process arrives at the same id for the same occasion. */
+export function jobIdFor({ name }: JobKind, occasion: string | number): string {
+  return sha256(`${name} ${occasion}`).slice(0, 32);
+}
 
 export function handle<Payload>(
   kind: JobKind<Payload>,

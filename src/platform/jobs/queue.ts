@@ -5,9 +5,6 @@ import { afterCommit } from '../database/transaction.ts';
 import { through } from './boss.ts';
 import type { JobKind, Lane } from './kinds.ts';
 
-/** How long a dead worker keeps a leased job from the others. */
-export const LEASE_SECONDS = 120;
-
 export interface Timing {
   readonly startAfter?: Date;
   /** A UUID. While a job with it is in the queue, another is dropped. */
@@ -40,7 +37,7 @@ export class Jobs extends EventEmitter<Record<Lane, []>> {
         retryLimit: kind.retries ?? 10,
         retryDelay: 5,
         retryBackoff: true,
-        expireInSeconds: LEASE_SECONDS,
+        expireInSeconds: kind.leaseSeconds ?? 120,
       },
     );
     if (!timing.startAfter) afterCommit(tx, () => this.emit(kind.lane));

@@ -1,6 +1,5 @@
 import type { Database } from '../database/database.ts';
-import { sha256 } from '../secrets.ts';
-import type { JobHandler } from './kinds.ts';
+import { type JobHandler, jobIdFor } from './kinds.ts';
 import type { Jobs } from './queue.ts';
 
 const MAINTAIN_EVERY_MS = 30_000;
@@ -25,8 +24,7 @@ export class Timetable {
       const period = handler.everySeconds * 1000;
       const due = (Math.floor(Date.now() / period) + 1) * period;
       if (this.#enqueuedFor.get(handler) === due) continue;
-      // Every worker arrives at this id, so the run is enqueued once.
-      const id = sha256(`${handler.kind.name} ${due}`).slice(0, 32);
+      const id = jobIdFor(handler.kind, due);
       await this.#jobs.enqueue(this.#db, handler.kind, null, { id, startAfter: new Date(due) });
       this.#enqueuedFor.set(handler, due);
     }

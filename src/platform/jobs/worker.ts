@@ -11,7 +11,7 @@ import type { Jobs } from './queue.ts';
 import { Timetable } from './timetable.ts';
 
 const POLL_EVERY_MS = 1000;
-const MAX_LEASED_AT_ONCE = 4;
+const MAX_LEASED_AT_ONCE = 16;
 
 type Job = PgBoss.Job<{ kind?: string; payload?: unknown }>;
 

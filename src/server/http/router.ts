@@ -29,7 +29,7 @@ export function createRouter(
     origin: corsOrigins.includes('*') ? '*' : [...corsOrigins],
     // For the cookies that a proxy passes on.
     credentials: !corsOrigins.includes('*'),
-    methods: ['GET', 'POST'],
+    methods: ['GET', 'POST', 'PUT'],
     exposedHeaders: [
       ...BUDGET_HEADERS,
       REPLAYED_HEADER,

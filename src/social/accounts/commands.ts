@@ -4,6 +4,7 @@ import type { Database } from '../../platform/database/database.ts';
 import { onlyRow, violatedUniqueIndex } from '../../platform/database/sql.ts';
 import { badInput, fieldError } from '../../platform/graphql/errors.ts';
 import { parseInput, text } from '../../platform/graphql/input.ts';
+import { suspensionNotice } from '../moderation/queries.ts';
 import { nameText } from '../users/commands.ts';
 import { users } from '../users/tables.ts';
 import { isKnownAddress, rememberAddress } from './guessing/known-addresses.ts';
@@ -11,10 +12,10 @@ import { checkGuess, type FailureStore } from './guessing/throttle.ts';
 import { hashPassword, NO_PASSWORD, verifyPassword } from './passwords.ts';
 import type { Session, Sessions } from './sessions.ts';
 
-const newPassword = text(8, 200);
+export const newPassword = text(8, 200);
 const triedPassword = text(0, 200);
 /** Phone keyboards add a space after an address. */
-const emailText = text(0, 254).trim();
+export const emailText = text(0, 254).trim();
 
 const signUpInput = z.object({
   alias: z.string().regex(/^\w{3,30}$/, 'must have 3 to 30 letters (a to z), digits or underscores'),
@@ -74,7 +75,8 @@ export async function logIn(accounts: Accounts, input: unknown): Promise<Login> 
     account ?? { email, passwordHash: NO_PASSWORD, isKnownAddress: false },
     password,
   );
-  if (!account || !isRight) throw wrong();
+  if (!account || !isRight || account.standing === 'deleted') throw wrong();
+  if (account.standing === 'suspended') throw fieldError('FORBIDDEN', await suspensionNotice(db, account.id));
 
   return db.transaction(async (tx) => {
     // A password changed during the hashing must not leave a token from the old one behind.
@@ -92,9 +94,12 @@ export async function logIn(accounts: Accounts, input: unknown): Promise<Login> 
 export async function changePassword(accounts: Accounts, session: Session, input: unknown): Promise<void> {
   const { db, sessions } = accounts;
   const passwords = parseInput(changePasswordInput, input);
-  const account = onlyRow(await findAccounts(accounts, eq(users.id, session.memberId)));
-  const wrong = () => badInput('currentPassword', 'is wrong');
-  if (!(await isPassword(accounts, account, passwords.currentPassword))) throw wrong();
+  const account = await confirmPassword(
+    accounts,
+    session.memberId,
+    passwords.currentPassword,
+    'currentPassword',
+  );
 
   const passwordHash = await hashPassword(passwords.newPassword);
   await db.transaction(async (tx) => {
@@ -103,15 +108,22 @@ export async function changePassword(accounts: Accounts, session: Session, input
       .set({ passwordHash })
       .where(hasPassword(account))
       .returning({ id: users.id });
-    if (!changed) throw wrong();
+    if (!changed) throw badInput('currentPassword', 'is wrong');
     await sessions.revokeOthers(tx, session);
   });
 }
 
+/** For an act that a stolen token must not be enough for. Wrong guesses count as they do in logging in. */
+export async function confirmPassword(accounts: Accounts, memberId: number, password: string, field: string) {
+  const account = onlyRow(await findAccounts(accounts, eq(users.id, memberId)));
+  if (await isPassword(accounts, account, parseInput(triedPassword, password, field))) return account;
+  throw badInput(field, 'is wrong');
+}
+
 function findAccounts({ db, address }: Accounts, condition: SQL) {
-  const { id, email, passwordHash } = users;
+  const { id, email, passwordHash, standing } = users;
   return db
-    .select({ id, email, passwordHash, isKnownAddress: isKnownAddress(db, address) })
+    .select({ id, email, passwordHash, standing, isKnownAddress: isKnownAddress(db, address) })
     .from(users)
     .where(condition);
 }

@@ -4,6 +4,7 @@ import { Credentials } from '../../platform/credentials.ts';
 import type { Database } from '../../platform/database/database.ts';
 import { prepared } from '../../platform/database/prepared.ts';
 import { currentInstant, isAnyOf } from '../../platform/database/sql.ts';
+import { users } from '../users/tables.ts';
 import { tokens } from './tables.ts';
 
 const TOKEN_PREFIX = 'cst_';
@@ -16,15 +17,18 @@ const findTokens = prepared((db) =>
     .select({
       tokenHash: tokens.hash,
       memberId: tokens.userId,
+      isSuspended: sql<boolean>`${users.standing} = 'suspended'`,
       isStale: sql<boolean>`${tokens.lastUsedAt} < now() - interval '1 minute'`,
     })
     .from(tokens)
+    .innerJoin(users, and(eq(users.id, tokens.userId), ne(users.standing, 'deleted')))
     .where(and(sql`${tokens.hash} = any(${sql.placeholder('hashes')})`, isLive)),
 );
 
 export interface Session {
   readonly memberId: number;
   readonly tokenHash: string;
+  readonly isSuspended: boolean;
 }
 
 /** Members' tokens: issued, verified and revoked. */
@@ -59,6 +63,10 @@ export class Sessions {
     return this.#revokeWhere(this.#db, eq(tokens.hash, tokenHash));
   }
 
+  revokeAll(tx: Database, memberId: number): Promise<void> {
+    return this.#revokeWhere(tx, eq(tokens.userId, memberId));
+  }
+
   revokeOthers(tx: Database, { memberId, tokenHash }: Session): Promise<void> {
     return this.#revokeWhere(tx, eq(tokens.userId, memberId), ne(tokens.hash, tokenHash));
   }
@@ -81,7 +89,7 @@ export class Sessions {
         .set({ lastUsedAt: currentInstant })
         .where(isAnyOf(tokens.hash, stale))
         .catch(() => {});
-    const sessions = new Map(found.map(({ memberId, tokenHash }) => [tokenHash, { memberId, tokenHash }]));
+    const sessions = new Map(found.map((session) => [session.tokenHash, session]));
     return hashes.map((hash) => sessions.get(hash));
   }
 }

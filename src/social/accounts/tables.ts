@@ -22,3 +22,15 @@ export const knownAddresses = pgTable(
   },
   (table) => [primaryKey({ columns: [table.userId, table.address] })],
 );
+
+export const passwordResets = pgTable(
+  'password_resets',
+  {
+    hash: text('hash').primaryKey(),
+    userId: userReference('user_id'),
+    /** The one that it replaces. */
+    passwordHash: text('password_hash').notNull(),
+    createdAt: instant('created_at').notNull().default(currentInstant),
+  },
+  (table) => [index('password_resets_by_user').on(table.userId)],
+);

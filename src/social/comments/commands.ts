@@ -7,28 +7,25 @@ import { addToCounts, COUNTERS } from '../counters/commands.ts';
 import type { Actor } from '../graph/actor.ts';
 import { notFound } from '../graph/errors.ts';
 import { bodyText } from '../graph/input.ts';
-import { notify } from '../notifications/commands.ts';
-import { lockPost, lockVisiblePost } from '../posts/commands.ts';
+import { NOT_YET_SCREENED } from '../moderation/columns.ts';
+import { screen } from '../moderation/screening.ts';
+import { lockPost, lockPublishedPost } from '../posts/locks.ts';
 import { seesComment } from '../visibility/rules.ts';
 import type { Member } from '../visibility/viewer.ts';
 import { comments } from './tables.ts';
-
-const COMMENTS_LOCK = 1;
 
 export function addComment(actor: Actor, postId: number, text: string): Promise<number> {
   const { db, id: authorId } = actor;
   const body = parseInput(bodyText, text, 'body');
   return inTransaction(db, async (tx) => {
-    const post = await lockVisiblePost(tx, authorId, postId);
-    // Comments commit in the order of their cursors, or paging from the oldest could skip one.
-    await tx.execute(sql`select pg_advisory_xact_lock(${COMMENTS_LOCK}, hashint8(${postId}))`);
+    await lockPublishedPost(tx, authorId, postId);
     const { id } = onlyRow(
-      await tx.insert(comments).values({ postId, authorId, body }).returning({ id: comments.id }),
+      await tx
+        .insert(comments)
+        .values({ postId, authorId, body, ...NOT_YET_SCREENED })
+        .returning({ id: comments.id }),
     );
-    await addToCounts(tx, COUNTERS.comments, [postId], 1, authorId);
-    await notify(tx, actor, [
-      { kind: 'COMMENT', recipientId: post.authorId, actorId: authorId, postId, commentId: id },
-    ]);
+    await screen(tx, actor, { kind: 'comment', id });
     return id;
   });
 }
@@ -52,9 +49,10 @@ export function deleteComment({ db, id: memberId }: Member, commentId: number): 
     if (post && !isOwn && post.authorId !== memberId) {
       throw fieldError('FORBIDDEN', "Only its author, or the post's, may delete a comment.");
     }
-    const [deleted] = await tx.delete(comments).where(isComment).returning({ id: comments.id });
+    const [deleted] = await tx.delete(comments).where(isComment).returning({ status: comments.status });
     if (!deleted) throw notFound('comment');
-    await addToCounts(tx, COUNTERS.comments, [comment.postId], -1, memberId);
+    if (deleted.status === 'published')
+      await addToCounts(tx, COUNTERS.comments, [comment.postId], -1, memberId);
     return comment.postId;
   });
 }

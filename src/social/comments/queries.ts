@@ -29,7 +29,10 @@ const commentList: Listable<CommentRow> = {
 
 export const commentsOn = nestedPages(commentList, 'bigint', (viewerId, postId) => ({
   from: comments,
-  where: [eq(comments.postId, postId), seesComment(viewerId, { postId, authorId: comments.authorId })],
+  where: [
+    eq(comments.postId, postId),
+    seesComment(viewerId, { postId, authorId: comments.authorId, status: comments.status }),
+  ],
   rank: comments.createdAt,
   id: comments.id,
 }));

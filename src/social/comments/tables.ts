@@ -1,5 +1,6 @@
 import { index, pgTable, text } from 'drizzle-orm/pg-core';
 import { currentInstant, instant, serialId } from '../../platform/database/sql.ts';
+import { moderationColumns } from '../moderation/columns.ts';
 import { postReference } from '../posts/tables.ts';
 import { userReference } from '../users/tables.ts';
 
@@ -10,6 +11,7 @@ export const comments = pgTable(
     postId: postReference('post_id'),
     authorId: userReference('author_id'),
     body: text('body').notNull(),
+    ...moderationColumns(),
     createdAt: instant('created_at').notNull().default(currentInstant),
   },
   (table) => [

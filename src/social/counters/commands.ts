@@ -24,7 +24,7 @@ export const COUNTERS = {
     table: posts,
     key: 'commentCount',
     column: posts.commentCount,
-    counted: sql`${comments} where ${comments.postId} = ${posts.id}`,
+    counted: sql`${comments} where ${comments.postId} = ${posts.id} and ${comments.status} = 'published'`,
   },
   followers: {
     name: 'followers',
@@ -37,7 +37,7 @@ export const COUNTERS = {
 
 export type Counter = (typeof COUNTERS)[keyof typeof COUNTERS];
 
-/** A small count changes at once. A large one's change is left for `applyChanges`. */
+/** Once for each time that an id is given. A small count changes at once. A large one's change is left for `applyChanges`. */
 export async function addToCounts(
   tx: Database,
   counter: Counter,
@@ -55,7 +55,9 @@ export async function addToCounts(
     .for('no key update');
   const updated = await tx
     .update(table)
-    .set({ [key]: sql`${column} + ${change}` })
+    .set({
+      [key]: sql`${column} + ${change} * cardinality(array_positions(${sql.param(rowIds)}::bigint[], ${table.id}))`,
+    })
     .where(inArray(table.id, small))
     .returning({ id: table.id });
   const done = new Set(updated.map(({ id }) => id));

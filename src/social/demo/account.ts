@@ -5,11 +5,13 @@ import { join } from 'node:path';
 import { z } from 'zod';
 import { parseSettings } from '../../platform/config/parse-settings.ts';
 import type { Database } from '../../platform/database/database.ts';
+import type { Storage } from '../../platform/storage/storage.ts';
 import { readJsonFile } from '../../platform/text-file.ts';
 import { hashPassword } from '../accounts/passwords.ts';
 import { Sessions } from '../accounts/sessions.ts';
 import { users } from '../users/tables.ts';
 import { DEMO_MEMBER, inventCommunity } from './community.ts';
+import { addDemoPictures } from './pictures.ts';
 import { saveCommunity } from './save.ts';
 
 const savedCredentials = z.object({ email: z.string(), password: z.string() });
@@ -19,13 +21,18 @@ export interface DemoAccount extends z.output<typeof savedCredentials> {
 }
 
 /** Fills a database that has no members. Undefined if the members are not the demo's. */
-export async function openDemo(db: Database, dataDir: string): Promise<DemoAccount | undefined> {
+export async function openDemo(
+  db: Database,
+  dataDir: string,
+  storage: Storage | undefined,
+): Promise<DemoAccount | undefined> {
   const file = join(dataDir, 'demo.json');
   if ((await db.$count(users)) === 0) {
     const password = randomBytes(12).toString('base64url');
     // The file first: data whose password was lost to a crash would never be filled in again.
     await writeFile(file, JSON.stringify({ email: DEMO_MEMBER.email, password }), { mode: 0o600 });
     await saveCommunity(db, inventCommunity(await hashPassword(password), Date.now()));
+    if (storage) await addDemoPictures(db, storage);
   }
   if (!existsSync(file)) return undefined;
   const credentials = parseSettings(savedCredentials, await readJsonFile(file), file);

@@ -25,7 +25,9 @@ export function inventCommunity(demoPasswordHash: string, now: number) {
   const coffees = inventCoffees();
   const members = range(MEMBERS).map((id) => {
     const member = inventMember(dice, id, new Date(start - dice.below(365) * DAY_MS));
-    return id === DEMO_MEMBER.id ? { ...member, ...DEMO_MEMBER, passwordHash: demoPasswordHash } : member;
+    return id === DEMO_MEMBER.id
+      ? { ...member, ...DEMO_MEMBER, passwordHash: demoPasswordHash, moderatorScopes: ['read', 'write'] }
+      : member;
   });
   const follows = members.flatMap((follower) =>
     dice

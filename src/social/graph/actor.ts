@@ -1,11 +1,28 @@
+import type { Database } from '../../platform/database/database.ts';
 import type { Jobs } from '../../platform/jobs/queue.ts';
 import type { Signals } from '../../platform/signals.ts';
+import type { Files } from '../../platform/storage/open.ts';
+import type { Screener } from '../moderation/screener.ts';
+import type { Pushers } from '../push/pusher.ts';
 import type { Member } from '../visibility/viewer.ts';
 
-/** What a write sets in motion. Both take the write's transaction. */
+/** A change to what anyone may see. */
+export interface PublicPostEvent {
+  readonly type: 'post.published' | 'post.removed';
+  readonly data: { id: string; authorId: string; coffeeId: string | null; score: number | null };
+}
+
+/** What a write sets in motion. The first three take the write's transaction. */
 export interface Effects {
   readonly jobs: Jobs;
   readonly signals: Signals;
+  tellPartners(tx: Database, event: PublicPostEvent): Promise<void>;
+  readonly screener: Screener;
+  readonly pushers: Pushers;
+  /** Undefined until storage is chosen. */
+  readonly files: Files | undefined;
+  /** Undefined until SMTP is set up. */
+  readonly mailReset: ((to: string, token: string) => Promise<void>) | undefined;
 }
 
 export type Actor = Member & Effects;

@@ -1,7 +1,7 @@
 import { eq } from 'drizzle-orm';
 import { nestedPages } from '../paging/pages.ts';
 import { postList } from '../posts/queries.ts';
-import { seesPostOf } from '../visibility/rules.ts';
+import { seesListedPost, seesPostOf } from '../visibility/rules.ts';
 import type { Seen, Viewer } from '../visibility/viewer.ts';
 import { postHashtags } from './tables.ts';
 
@@ -9,7 +9,7 @@ export type Hashtag = Seen<{ readonly name: string }>;
 
 export const postsTagged = nestedPages(postList, 'text', (viewerId, name) => ({
   from: postHashtags,
-  where: [eq(postHashtags.name, name), seesPostOf(viewerId, postHashtags.postId)],
+  where: [eq(postHashtags.name, name), seesPostOf(viewerId, postHashtags.postId, seesListedPost)],
   rank: postHashtags.publishedAt,
   id: postHashtags.postId,
 }));

@@ -4,14 +4,14 @@ import { addToCounts, COUNTERS } from '../counters/commands.ts';
 import type { Actor } from '../graph/actor.ts';
 import { notFound } from '../graph/errors.ts';
 import { notify } from '../notifications/commands.ts';
-import { lockPost, lockVisiblePost } from '../posts/commands.ts';
+import { lockPost, lockPublishedPost } from '../posts/locks.ts';
 import type { Member } from '../visibility/viewer.ts';
 import { likes } from './tables.ts';
 
 export function likePost(actor: Actor, postId: number): Promise<void> {
   const { db, id: userId } = actor;
   return inTransaction(db, async (tx) => {
-    const { authorId } = await lockVisiblePost(tx, userId, postId);
+    const { authorId } = await lockPublishedPost(tx, userId, postId);
     const [added] = await tx.insert(likes).values({ userId, postId }).onConflictDoNothing().returning();
     if (!added) return;
     await addToCounts(tx, COUNTERS.likes, [postId], 1, userId);

@@ -6,6 +6,7 @@ import { HOUR, periodic } from '../../platform/jobs/kinds.ts';
 import type { Topic } from '../../platform/signals.ts';
 import type { Effects } from '../graph/actor.ts';
 import { notFound } from '../graph/errors.ts';
+import { requestPushes } from '../push/requests.ts';
 import type { Member } from '../visibility/viewer.ts';
 import { notifications } from './tables.ts';
 
@@ -16,7 +17,7 @@ export const NOTIFIED: Topic<{ recipientId: number; id: number }[]> = {
 
 export async function notify(
   tx: Database,
-  { signals }: Effects,
+  effects: Effects,
   wanted: readonly (typeof notifications.$inferInsert)[],
 ): Promise<void> {
   for (const rows of inChunks(wanted.filter(({ recipientId, actorId }) => recipientId !== actorId))) {
@@ -25,7 +26,9 @@ export async function notify(
       .values(rows)
       .onConflictDoNothing()
       .returning({ recipientId: notifications.recipientId, id: notifications.id });
-    if (added.length > 0) signals.send(tx, NOTIFIED, added);
+    if (added.length === 0) continue;
+    effects.signals.send(tx, NOTIFIED, added);
+    await requestPushes(tx, effects, 'notification', added);
   }
 }
 

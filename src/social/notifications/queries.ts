@@ -1,9 +1,9 @@
-import { eq, not, type SQL, sql } from 'drizzle-orm';
+import { and, eq, not, type SQL, sql } from 'drizzle-orm';
 import { NEWEST_FIRST } from '../paging/cursor.ts';
 import { type Listable, pick, rootPages } from '../paging/pages.ts';
 import { userDetail } from '../users/queries.ts';
-import { hasBlocked, isOwner, seesCardOf, seesPostOf, type ViewerId } from '../visibility/rules.ts';
-import type { Seen } from '../visibility/viewer.ts';
+import { hearsFrom, isOwner, seesCommentOf, seesPostOf, type ViewerId } from '../visibility/rules.ts';
+import { lookup, type Seen } from '../visibility/viewer.ts';
 import { notifications } from './tables.ts';
 
 /** A badge needs no more, and a famous member's count must not read every row. */
@@ -29,13 +29,24 @@ export const ownNotifications = rootPages(notificationList, (viewerId) => ({
   id: notifications.id,
 }));
 
+export const findNotification = lookup(
+  (db, viewerId, isWanted) =>
+    db
+      .select()
+      .from(notifications)
+      .where(and(isWanted(notifications.id), isShownTo(viewerId))),
+  (notification) => notification.id,
+);
+
 export const unreadCountOf = userDetail(
   (viewerId) => sql<number>`(select count(*)::int from (select from ${notifications}
     where ${isShownTo(viewerId)} and ${not(notifications.isRead)} limit ${sql.raw(String(MAX_UNREAD_COUNTED))}) unread)`,
 );
 
+/** A member is told of a decision even when its post has been hidden from them. */
 function isShownTo(viewerId: ViewerId): SQL {
-  const { recipientId, actorId, postId } = notifications;
-  return sql`(${isOwner(viewerId, recipientId)} and ${seesCardOf(viewerId, actorId)} and not ${hasBlocked(viewerId, actorId)}
-    and (${postId} is null or ${seesPostOf(viewerId, postId)}))`;
+  const { recipientId, actorId, postId, commentId } = notifications;
+  return sql`(${isOwner(viewerId, recipientId)} and (${actorId} is null or (${hearsFrom(viewerId, actorId)}
+    and (${postId} is null or ${seesPostOf(viewerId, postId)})
+    and (${commentId} is null or ${seesCommentOf(viewerId, commentId)}))))`;
 }

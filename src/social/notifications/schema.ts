@@ -19,6 +19,8 @@ export function addNotifications(builder: Builder): void {
       FOLLOW: { description: 'The actor followed the viewer.' },
       FOLLOW_REQUEST: { description: 'The actor asked to follow the viewer.' },
       POST: { description: 'The actor posted, and the viewer asked to be told.' },
+      MODERATION: { description: 'A decision fell on the viewer. See `message`.' },
+      PHOTO_FAILED: { description: "The viewer's photo could not be used. See `message`." },
     },
   });
 
@@ -29,8 +31,13 @@ export function addNotifications(builder: Builder): void {
       kind: t.expose('kind', { type: kind, description: 'What happened.' }),
       actor: t.field({
         type: 'User',
-        description: 'Who did it.',
-        resolve: ({ viewer, actorId }) => authorOf({ viewer, authorId: actorId }),
+        nullable: true,
+        description: 'Who did it. Moderators are not named.',
+        resolve: ({ viewer, actorId }) => (actorId === null ? null : authorOf({ viewer, authorId: actorId })),
+      }),
+      message: t.exposeString('message', {
+        nullable: true,
+        description: 'What the viewer is told, where there is no actor.',
       }),
       post: t.field({
         type: 'Post',

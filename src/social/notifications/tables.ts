@@ -3,16 +3,26 @@ import { boolean, index, pgTable, text, uniqueIndex } from 'drizzle-orm/pg-core'
 import { currentInstant, instant, reference, serialId } from '../../platform/database/sql.ts';
 import { comments } from '../comments/tables.ts';
 import { posts } from '../posts/tables.ts';
-import { userReference } from '../users/tables.ts';
+import { userReference, users } from '../users/tables.ts';
 
-export const KINDS = ['LIKE', 'COMMENT', 'FOLLOW', 'FOLLOW_REQUEST', 'POST'] as const;
+export const KINDS = [
+  'LIKE',
+  'COMMENT',
+  'FOLLOW',
+  'FOLLOW_REQUEST',
+  'POST',
+  'MODERATION',
+  'PHOTO_FAILED',
+] as const;
 
 export const notifications = pgTable(
   'notifications',
   {
     id: serialId(),
     recipientId: userReference('recipient_id'),
-    actorId: userReference('actor_id'),
+    /** Null for what moderators and the gateway say. */
+    actorId: reference('actor_id').references(() => users.id, { onDelete: 'cascade' }),
+    message: text('message'),
     kind: text('kind', { enum: KINDS }).notNull(),
     postId: reference('post_id').references(() => posts.id, { onDelete: 'cascade' }),
     commentId: reference('comment_id').references(() => comments.id, { onDelete: 'cascade' }),

@@ -1,7 +1,17 @@
 import type { Builder, SocialTypes } from '../graph/builder.ts';
 import { DEFAULT_PAGE_SIZE, type Edge, type Page } from './pages.ts';
 
-const LISTED_TYPES = ['User', 'Post', 'Comment', 'Coffee', 'Notification'] as const;
+const LISTED_TYPES = [
+  'User',
+  'Post',
+  'Comment',
+  'Coffee',
+  'Notification',
+  'Message',
+  'Conversation',
+  'ModerationCase',
+  'ModerationDecision',
+] as const;
 
 type Row = SocialTypes['Objects'][(typeof LISTED_TYPES)[number]];
 type Argument = PothosSchemaTypes.RootFieldBuilder<SocialTypes, unknown>['arg'];

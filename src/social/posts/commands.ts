@@ -7,14 +7,15 @@ import { fieldError } from '../../platform/graphql/errors.ts';
 import { parseInput, text } from '../../platform/graphql/input.ts';
 import { coffees } from '../coffees/tables.ts';
 import type { Actor } from '../graph/actor.ts';
-import { notFound } from '../graph/errors.ts';
+import { requireFiles } from '../graph/errors.ts';
 import { coffeeIds } from '../graph/ids.ts';
 import { bodyText } from '../graph/input.ts';
-import { indexHashtags, reindexHashtags } from '../hashtags/commands.ts';
+import { reindexHashtags } from '../hashtags/commands.ts';
+import { NOT_YET_SCREENED } from '../moderation/columns.ts';
+import { screen } from '../moderation/screening.ts';
 import { searchVectorOf } from '../search/words.ts';
-import { announcePost } from '../timeline/events.ts';
-import { seesPost } from '../visibility/rules.ts';
-import type { Member } from '../visibility/viewer.ts';
+import { lockOwnPost } from './locks.ts';
+import { postHidden } from './publishing.ts';
 import { brewMethod, posts } from './tables.ts';
 
 const SCORE_RANGE = 'must be from 0 to 100';
@@ -31,78 +32,59 @@ const postChanges = newPost.partial();
 
 const taggedColumns = { id: posts.id, body: posts.body, publishedAt: posts.publishedAt };
 
-export async function createPost(actor: Actor, input: unknown): Promise<number> {
-  const { db, id: authorId } = actor;
+export async function createPost(
+  actor: Actor,
+  { withPhoto, ...input }: { withPhoto?: boolean | null },
+): Promise<number> {
   const tasting = parseInput(newPost, input);
-  await assertCoffeeExists(db, tasting.coffeeId);
-  return inTransaction(db, async (tx) => {
-    const post = onlyRow(
+  if (withPhoto) requireFiles(actor);
+  await assertCoffeeExists(actor.db, tasting.coffeeId);
+  return inTransaction(actor.db, async (tx) => {
+    const row = { ...tasting, ...NOT_YET_SCREENED, authorId: actor.id, search: searchVectorOf(tasting) };
+    const { id } = onlyRow(
       await tx
         .insert(posts)
-        .values({ ...tasting, authorId, delivery: 'pending', search: searchVectorOf(tasting) })
-        .returning(taggedColumns),
+        .values(withPhoto ? { ...row, status: 'draft' } : row)
+        .returning({ id: posts.id }),
     );
-    await indexHashtags(tx, [post]);
-    await announcePost(tx, actor, { postId: post.id, authorId });
-    return post.id;
+    if (!withPhoto) await screen(tx, actor, { kind: 'post', id });
+    return id;
   });
 }
 
-export async function updatePost(member: Member, postId: number, input: unknown): Promise<void> {
+export async function updatePost(actor: Actor, postId: number, input: unknown): Promise<void> {
   const changes = parseInput(postChanges, input);
-  await assertCoffeeExists(member.db, changes.coffeeId);
-  await member.db.transaction(async (tx) => {
-    const before = await lockOwnPost(tx, member.id, postId);
+  await assertCoffeeExists(actor.db, changes.coffeeId);
+  await inTransaction(actor.db, async (tx) => {
+    const before = await lockOwnPost(tx, actor.id, postId);
     if (Object.keys(changes).length === 0) return;
-    const search = searchVectorOf({ ...before, ...changes });
+    const after = { ...before, ...changes };
+    const isReworded = (['body', 'variety', 'origin'] as const).some(
+      (field) => after[field] !== before[field],
+    );
     const post = onlyRow(
       await tx
         .update(posts)
-        .set({ ...changes, search, editedAt: currentInstant })
+        .set({
+          ...changes,
+          search: searchVectorOf(after),
+          editedAt: currentInstant,
+          revision: sql`${posts.revision} + ${Number(isReworded)}`,
+        })
         .where(eq(posts.id, postId))
         .returning(taggedColumns),
     );
     if (post.body !== before.body) await reindexHashtags(tx, post);
+    if (isReworded && before.status !== 'draft') await screen(tx, actor, { kind: 'post', id: postId });
   });
 }
 
-export async function deletePost(member: Member, postId: number): Promise<void> {
-  await member.db.transaction(async (tx) => {
-    await lockOwnPost(tx, member.id, postId, 'update');
+export async function deletePost(actor: Actor, postId: number): Promise<void> {
+  await inTransaction(actor.db, async (tx) => {
+    const { status } = await lockOwnPost(tx, actor.id, postId, 'update');
+    if (status === 'published') await postHidden(tx, actor, { id: postId });
     await tx.delete(posts).where(eq(posts.id, postId));
   });
-}
-
-/** Likes and comments take `key share`, which only keeps the post from being deleted under them. */
-type Lock = 'key share' | 'no key update' | 'update';
-
-/** Undefined if there is no such post. */
-export async function lockPost(tx: Database, memberId: number, postId: number, lock: Lock = 'key share') {
-  const [post] = await tx
-    .select({
-      authorId: posts.authorId,
-      body: posts.body,
-      variety: posts.variety,
-      origin: posts.origin,
-      isVisible: sql<boolean>`${seesPost(memberId, posts)}`,
-    })
-    .from(posts)
-    .where(eq(posts.id, postId))
-    .for(lock);
-  return post;
-}
-
-export async function lockVisiblePost(tx: Database, memberId: number, postId: number, lock?: Lock) {
-  const post = await lockPost(tx, memberId, postId, lock);
-  if (!post?.isVisible) throw notFound('post');
-  return post;
-}
-
-async function lockOwnPost(tx: Database, memberId: number, postId: number, lock: Lock = 'no key update') {
-  const post = await lockVisiblePost(tx, memberId, postId, lock);
-  if (post.authorId !== memberId)
-    throw fieldError('FORBIDDEN', 'Only its author may change or delete a post.');
-  return post;
 }
 
 async function assertCoffeeExists(db: Database, coffeeId: string | null | undefined): Promise<void> {

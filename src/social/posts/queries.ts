@@ -3,7 +3,7 @@ import { NEWEST_FIRST } from '../paging/cursor.ts';
 import type { Listing } from '../paging/listing.ts';
 import { type Listable, nestedPages, pick, rootPages } from '../paging/pages.ts';
 import { onlyIf, userDetail } from '../users/queries.ts';
-import { seesContent, seesPost, type ViewerId } from '../visibility/rules.ts';
+import { isPublished, seesContent, seesListedPost, seesPost, type ViewerId } from '../visibility/rules.ts';
 import { lookup, type Seen } from '../visibility/viewer.ts';
 import { posts } from './tables.ts';
 
@@ -31,11 +31,11 @@ export const postList: Listable<PostRow> = {
       .innerJoin(picks, eq(posts.id, pick.id)),
 };
 
-/** The posts that meet the conditions, of those that the viewer may see. */
+/** The published posts that meet the conditions, of those that the viewer may see. */
 export function postListing(viewerId: ViewerId, ...conditions: SQL[]): Listing {
   return {
     from: posts,
-    where: [...conditions, seesPost(viewerId, posts)],
+    where: [...conditions, seesListedPost(viewerId, posts)],
     rank: posts.publishedAt,
     id: posts.id,
   };
@@ -46,13 +46,15 @@ export const publicPosts = rootPages(postList, (viewerId) =>
   viewerId === null ? postListing(null) : postListing(viewerId, seesPost(null, posts)),
 );
 
-export const postsBy = nestedPages(postList, 'bigint', (viewerId, authorId) =>
-  postListing(viewerId, eq(posts.authorId, authorId)),
-);
+/** An author finds their drafts here. */
+export const postsBy = nestedPages(postList, 'bigint', (viewerId, authorId) => ({
+  ...postListing(viewerId),
+  where: [eq(posts.authorId, authorId), seesPost(viewerId, posts)],
+}));
 
 export const postCountOf = userDetail((viewerId, user) =>
   onlyIf<number>(
     seesContent(viewerId, user),
-    sql`(select count(*)::int from ${posts} where ${posts.authorId} = ${user.id})`,
+    sql`(select count(*)::int from ${posts} where ${posts.authorId} = ${user.id} and ${isPublished(posts)})`,
   ),
 );

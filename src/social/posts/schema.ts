@@ -36,7 +36,10 @@ export function addPosts(builder: Builder): void {
         description: 'How it was brewed.',
       }),
       score: t.exposeInt('score', { nullable: true, description: 'From 0 to 100.' }),
-      createdAt: t.expose('publishedAt', { type: 'DateTime', description: 'When it was published.' }),
+      createdAt: t.expose('publishedAt', {
+        type: 'DateTime',
+        description: 'When it was published, or until then, written.',
+      }),
       editedAt: t.expose('editedAt', {
         type: 'DateTime',
         nullable: true,
@@ -82,6 +85,9 @@ export function addPosts(builder: Builder): void {
     description: 'A new tasting.',
     fields: (t) => ({
       body: t.string({ required: true, description: '1 to 2,000 characters.' }),
+      withPhoto: t.boolean({
+        description: 'Keeps it a draft until its photo has been uploaded and confirmed.',
+      }),
       ...tastingDetails(t),
     }),
   });
@@ -94,7 +100,7 @@ export function addPosts(builder: Builder): void {
     createPost: t.field({
       type: 'Post',
       nullable: true,
-      description: 'Publishes a tasting.',
+      description: 'Publishes a tasting, once it has been screened.',
       args: { input: t.arg({ type: createPostInput, required: true, description: 'The tasting.' }) },
       resolve: async (_, { input }, context) => {
         const member = requireMember(context);

@@ -1,7 +1,8 @@
 import { sql } from 'drizzle-orm';
-import { customType, index, integer, pgEnum, pgTable, smallint, text } from 'drizzle-orm/pg-core';
+import { boolean, customType, index, integer, pgEnum, pgTable, smallint, text } from 'drizzle-orm/pg-core';
 import { currentInstant, instant, reference, serialId } from '../../platform/database/sql.ts';
 import { coffees } from '../coffees/tables.ts';
+import { moderationColumns } from '../moderation/columns.ts';
 import { userReference } from '../users/tables.ts';
 
 const tsvector = customType<{ data: string }>({ dataType: () => 'tsvector' });
@@ -38,6 +39,8 @@ export const posts = pgTable(
     commentCount: integer('comment_count').notNull().default(0),
     publishedAt: instant('published_at').notNull().default(currentInstant),
     editedAt: instant('edited_at'),
+    hasPhoto: boolean('has_photo').notNull().default(false),
+    ...moderationColumns(),
     delivery: delivery('delivery').notNull().default('merged'),
   },
   (table) => [

@@ -7,15 +7,19 @@ import type { Listing, Slicer } from '../paging/listing.ts';
 import { type PageArguments, rootPages, sliceOf } from '../paging/pages.ts';
 import { postList, postListing } from '../posts/queries.ts';
 import { posts } from '../posts/tables.ts';
-import { seesPost, type ViewerId } from '../visibility/rules.ts';
+import { seesListedPost, type ViewerId } from '../visibility/rules.ts';
 import type { Member } from '../visibility/viewer.ts';
 import { WINDOW_MS } from './inboxes.ts';
 import { inboxEntries, inboxes } from './tables.ts';
 
 const isHeard = sql`(${follows.accepted} and not ${follows.muted})`;
-const timelinePages = rootPages(postList, timelineListing);
+const allPages = rootPages(postList, (...given) => timelineListing(...given, sql`true`));
+const photoPages = rootPages(postList, (...given) => timelineListing(...given, sql`${posts.hasPhoto}`));
 
-export function timelineOf(member: Member, page: PageArguments) {
+export function timelineOf(
+  member: Member,
+  page: PageArguments & { readonly withPhotoOnly?: boolean | null },
+) {
   const windowStart = new Date(Date.now() - WINDOW_MS);
   const { after } = sliceOf(postList, page);
   if (after && new Date(after[0]) < windowStart) {
@@ -25,7 +29,9 @@ export function timelineOf(member: Member, page: PageArguments) {
       'after',
     );
   }
-  return timelinePages(member, page, { windowStart: windowStart.toISOString() });
+  return (page.withPhotoOnly ? photoPages : allPages)(member, page, {
+    windowStart: windowStart.toISOString(),
+  });
 }
 
 /** Those of the members in whose timelines an author's posts appear. */
@@ -46,12 +52,12 @@ export async function readersAmong(
  * The inbox, and merged in, whatever it does not hold: posts that were not copied, authors who are not
  * backfilled yet, and all that is past its end. So a timeline is right however far behind the jobs are.
  */
-function timelineListing(viewerId: ViewerId, { rowsOf, limit }: Slicer): Listing {
+function timelineListing(viewerId: ViewerId, { rowsOf, limit }: Slicer, isWanted: SQL): Listing {
   const windowStart = sql`${sql.placeholder('windowStart')}::timestamptz`;
   const inboxEnd = sql`(select at from inbox_end)`;
   const isRecent = sql`${posts.publishedAt} > ${inboxEnd}`;
   const mergedFrom = (sources: SQL, ...conditions: SQL[]) => sql`select post.* from source
-    cross join lateral (${rowsOf(postListing(viewerId, sql`${posts.authorId} = source.id`, ...conditions))}) post where ${sources}`;
+    cross join lateral (${rowsOf(postListing(viewerId, sql`${posts.authorId} = source.id`, isWanted, ...conditions))}) post where ${sources}`;
 
   const inbox = rowsOf({
     from: inboxEntries,
@@ -59,7 +65,7 @@ function timelineListing(viewerId: ViewerId, { rowsOf, limit }: Slicer): Listing
       sql`${inboxEntries.memberId} = ${viewerId} and ${inboxEntries.publishedAt} > ${inboxEnd}`,
       // "offset 0" keeps this a test of each entry in turn, which stops when the page is full.
       sql`exists (select from ${posts} where ${posts.id} = ${inboxEntries.postId}
-        and ${posts.authorId} in (select id from source) and ${seesPost(viewerId, posts)} offset 0)`,
+        and ${posts.authorId} in (select id from source) and ${isWanted} and ${seesListedPost(viewerId, posts)} offset 0)`,
     ],
     rank: inboxEntries.publishedAt,
     id: inboxEntries.postId,

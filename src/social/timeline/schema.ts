@@ -11,7 +11,11 @@ export function addTimeline(builder: Builder): void {
       nullable: true,
       description:
         "The viewer's own posts and those of the members they follow, from the last 30 days, newest first.",
-      ...paged(t.arg),
+      args: {
+        ...paged(t.arg).args,
+        withPhotoOnly: t.arg.boolean({ description: 'Leaves out the posts with no photo.' }),
+      },
+      directives: paged(t.arg).directives,
       resolve: (_, page, context) => timelineOf(requireMember(context), page),
     }),
   );

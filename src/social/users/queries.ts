@@ -13,6 +13,7 @@ export interface UserRow {
   readonly bio: string | null;
   readonly isPrivate: boolean;
   readonly followerCount: number;
+  readonly hasPhoto: boolean;
   readonly name: string | null;
   readonly email: string | null;
 }
@@ -87,6 +88,7 @@ function userColumns(viewerId: ViewerId) {
     bio: users.bio,
     isPrivate: users.isPrivate,
     followerCount: users.followerCount,
+    hasPhoto: users.hasPhoto,
     name: onlyIf<string>(seesName(viewerId, users), users.name),
     email: onlyIf<string>(isOwner(viewerId, users.id), users.email),
   };

@@ -22,17 +22,17 @@ export interface OtherMember {
 type Hold = 'shared' | 'exclusive';
 
 /** Runs a change to the follows or blocks between two members. */
-export async function changeRelation(
+export async function changeRelation<Result>(
   { db, id }: Member,
   otherId: number,
   hold: Hold,
-  change: (tx: Database, other: OtherMember) => Promise<void>,
-): Promise<void> {
+  change: (tx: Database, other: OtherMember) => Promise<Result>,
+): Promise<Result> {
   if (otherId === id) throw badInput('userId', 'must be another member');
-  await inTransaction(db, async (tx) => {
+  return inTransaction(db, async (tx) => {
     const [other] = await lockOthers(tx, id, [otherId], hold);
     if (!other) throw notFound('member');
-    await change(tx, other);
+    return change(tx, other);
   });
 }
 

@@ -13,6 +13,12 @@ export const users = pgTable(
     bio: text('bio'),
     isPrivate: boolean('is_private').notNull().default(false),
     followerCount: integer('follower_count').notNull().default(0),
+    hasPhoto: boolean('has_photo').notNull().default(false),
+    /** Only an active member exists to anyone. A deleted one's row goes when the rest has been erased. */
+    standing: text('standing', { enum: ['active', 'suspended', 'deleted'] })
+      .notNull()
+      .default('active'),
+    moderatorScopes: text('moderator_scopes').array().notNull().default(sql`'{}'`),
     createdAt: instant('created_at').notNull().default(currentInstant),
   },
   (table) => [

@@ -1,5 +1,6 @@
 import { type SQL, type SQLWrapper, sql } from 'drizzle-orm';
 import { blocks } from '../blocks/tables.ts';
+import { comments } from '../comments/tables.ts';
 import { follows } from '../follows/tables.ts';
 import { posts } from '../posts/tables.ts';
 import { users } from '../users/tables.ts';
@@ -13,6 +14,13 @@ export type ViewerId = number | SQL | null;
 interface Profile {
   readonly id: SQLWrapper;
   readonly isPrivate: SQLWrapper;
+  readonly standing: SQLWrapper;
+}
+
+/** A row of `posts` or `comments`. */
+interface Content {
+  readonly authorId: SQLWrapper;
+  readonly status: SQLWrapper;
 }
 
 type ProfileRule = (viewerId: ViewerId, profile: Profile) => SQL;
@@ -21,7 +29,7 @@ const NEVER = sql`false`;
 
 /** The alias, bio, privacy and follower count. Without the card, a member does not exist to the viewer. */
 export const seesCard: ProfileRule = (viewerId, profile) =>
-  viewerId === null ? sql`not ${profile.isPrivate}` : sql`not ${hasBlocked(profile.id, viewerId)}`;
+  sql`(${profile.standing} = 'active' and not ${viewerId === null ? profile.isPrivate : hasBlocked(profile.id, viewerId)})`;
 
 /** The posts, followers and following. */
 export const seesContent: ProfileRule = (viewerId, profile) =>
@@ -39,19 +47,45 @@ export function isOwner(viewerId: ViewerId, userId: SQLWrapper): SQL {
   return viewerId === null ? NEVER : sql`${userId} = ${viewerId}`;
 }
 
-export function seesPost(viewerId: ViewerId, post: { authorId: SQLWrapper }): SQL {
-  return seesContentOf(viewerId, post.authorId);
+export function isPublished({ status }: Pick<Content, 'status'>): SQL {
+  return sql`${status} = 'published'`;
 }
 
-export function seesPostOf(viewerId: ViewerId, postId: SQLWrapper): SQL {
+/** What is not published reaches its author alone. Moderators have the queue. */
+function isOutFor(viewerId: ViewerId, content: Content): SQL {
+  return sql`(${isPublished(content)} or ${isOwner(viewerId, content.authorId)})`;
+}
+
+export function seesPost(viewerId: ViewerId, post: Content): SQL {
+  return sql`(${isOutFor(viewerId, post)} and ${seesContentOf(viewerId, post.authorId)})`;
+}
+
+/** In the timeline, a search or any list but its author's own. */
+export function seesListedPost(viewerId: ViewerId, post: Content): SQL {
+  return sql`(${isPublished(post)} and ${seesContentOf(viewerId, post.authorId)})`;
+}
+
+export function seesPostOf(viewerId: ViewerId, postId: SQLWrapper, rule = seesPost): SQL {
   return sql`exists (select from ${posts} seen_post where seen_post.id = ${postId}
-    and ${seesPost(viewerId, { authorId: sql`seen_post.author_id` })})`;
+    and ${rule(viewerId, { authorId: sql`seen_post.author_id`, status: sql`seen_post.status` })})`;
 }
 
-export function seesComment(viewerId: ViewerId, comment: { authorId: SQLWrapper; postId: SQLWrapper }): SQL {
-  return sql`(${seesPostOf(viewerId, comment.postId)}
-    and ${seesCardOf(viewerId, comment.authorId)}
-    and not ${hasBlocked(viewerId, comment.authorId)})`;
+export function seesComment(viewerId: ViewerId, comment: Content & { postId: SQLWrapper }): SQL {
+  return sql`(${isOutFor(viewerId, comment)} and ${seesPostOf(viewerId, comment.postId)} and ${hearsFrom(viewerId, comment.authorId)})`;
+}
+
+export function seesCommentOf(viewerId: ViewerId, commentId: SQLWrapper): SQL {
+  const comment = {
+    authorId: sql`seen_comment.author_id`,
+    status: sql`seen_comment.status`,
+    postId: sql`seen_comment.post_id`,
+  };
+  return sql`exists (select from ${comments} seen_comment where seen_comment.id = ${commentId} and ${seesComment(viewerId, comment)})`;
+}
+
+/** Their comments, messages and notifications. A block either way ends all three. */
+export function hearsFrom(viewerId: ViewerId, userId: SQLWrapper): SQL {
+  return sql`(${seesCardOf(viewerId, userId)} and not ${hasBlocked(viewerId, userId)})`;
 }
 
 export const seesCardOf = byUserId(seesCard);
@@ -69,7 +103,11 @@ function isFollower(viewerId: number | SQL, userId: SQLWrapper): SQL {
 }
 
 function byUserId(rule: ProfileRule) {
-  const profile = { id: sql`seen_user.id`, isPrivate: sql`seen_user.is_private` };
+  const profile = {
+    id: sql`seen_user.id`,
+    isPrivate: sql`seen_user.is_private`,
+    standing: sql`seen_user.standing`,
+  };
   return (viewerId: ViewerId, userId: SQLWrapper): SQL =>
     sql`exists (select from ${users} seen_user where ${profile.id} = ${userId} and ${rule(viewerId, profile)})`;
 }

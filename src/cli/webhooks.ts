@@ -1,0 +1,124 @@
+import type { Command } from 'commander';
+import { z } from 'zod';
+import { type AdminFlags, adminClient, allOf, pagesOf, withAdminFlags } from './admin-client.ts';
+import { parseNumber } from './partners.ts';
+import { print, table, toMinute } from './table.ts';
+
+const endpoint = z.object({
+  id: z.string(),
+  partnerId: z.string(),
+  url: z.string(),
+  events: z.array(z.string()),
+  scoreAbove: z.number().nullable(),
+  isEnabled: z.boolean(),
+});
+const delivery = z.object({
+  id: z.string(),
+  event: z.string(),
+  subjectId: z.string(),
+  state: z.string(),
+  attempts: z.number(),
+  lastOutcome: z.string().nullable(),
+  createdAt: z.string(),
+});
+const [ENDPOINT, DELIVERY] = [endpoint, delivery].map(({ shape }) => `{ ${Object.keys(shape).join(' ')} }`);
+
+export function addWebhooksCommand(program: Command): void {
+  const webhooks = program.command('webhooks').description("Manage partners' webhook endpoints.");
+  const command = (usage: string, description: string, isDefault = false) =>
+    withAdminFlags(webhooks.command(usage, { isDefault }).description(description));
+  const change = (field: string) => async (id: string, flags: AdminFlags) => {
+    const changed = await (await adminClient(flags))(
+      endpoint,
+      `mutation ($id: ID!) { ${field} ${ENDPOINT} }`,
+      { id },
+    );
+    print(flags, changed, endpointTable([changed]));
+  };
+
+  command('list', 'List the endpoints.', true).action(list);
+  command('create <partner> <endpoint>', 'Add an endpoint, and show its secret once.')
+    .option('--events <types>', 'post.published, post.removed, or by default both', (text) =>
+      text.split(/\s*,\s*/),
+    )
+    .option('--score-above <score>', 'only posts of catalogue coffees that score above this', parseNumber)
+    .action(create);
+  command('enable <id>', 'Turn an endpoint on.').action(
+    change('setWebhookEndpointEnabled(id: $id, isEnabled: true)'),
+  );
+  command('disable <id>', 'Turn an endpoint off.').action(
+    change('setWebhookEndpointEnabled(id: $id, isEnabled: false)'),
+  );
+  command('delete <id>', 'Delete an endpoint and its log.').action(change('deleteWebhookEndpoint(id: $id)'));
+  command('deliveries <id>', "Show an endpoint's last 100 deliveries.").action(
+    async (id: string, flags: AdminFlags) => {
+      const found = await (await adminClient(flags))(
+        z.array(delivery),
+        `query ($id: ID!) { webhookDeliveries(endpointId: $id) ${DELIVERY} }`,
+        { id },
+      );
+      print(flags, found, deliveryTable(found));
+    },
+  );
+  command('resend <delivery>', 'Send a delivery again.').action(async (id: string, flags: AdminFlags) => {
+    const resent = await (await adminClient(flags))(
+      delivery,
+      `mutation ($id: ID!) { resendWebhookDelivery(id: $id) ${DELIVERY} }`,
+      { id },
+    );
+    print(flags, resent, deliveryTable([resent]));
+  });
+}
+
+async function list(flags: AdminFlags): Promise<void> {
+  const ask = await adminClient(flags);
+  const query = `query ($first: Int, $after: ID) { webhookEndpoints(first: $first, after: $after) ${ENDPOINT} }`;
+  const found = await allOf(
+    pagesOf(
+      (page) => ask(z.array(endpoint), query, page),
+      ({ id }) => id,
+    ),
+  );
+  print(flags, found, endpointTable(found));
+}
+
+async function create(
+  partnerId: string,
+  url: string,
+  flags: AdminFlags & { events?: string[]; scoreAbove?: number },
+): Promise<void> {
+  const mutation = `mutation ($partnerId: ID!, $url: String!, $events: [String!], $scoreAbove: Int) {
+    createWebhookEndpoint(partnerId: $partnerId, url: $url, events: $events, scoreAbove: $scoreAbove) { id secret } }`;
+  const { events, scoreAbove } = flags;
+  const created = await (await adminClient(flags))(
+    z.object({ id: z.string(), secret: z.string() }),
+    mutation,
+    { partnerId, url, events, scoreAbove },
+  );
+  print(flags, created, `Created ${created.id}. Its secret is shown this once:\n\n${created.secret}`);
+}
+
+function endpointTable(found: z.output<typeof endpoint>[]): string {
+  const rows = found.map(({ id, partnerId, url, events, scoreAbove, isEnabled }) => ({
+    id,
+    partner: partnerId,
+    url,
+    events: events.join(),
+    'score above': scoreAbove,
+    enabled: isEnabled,
+  }));
+  return table(rows, 'No endpoints yet. Add one: cafesocial webhooks create PARTNER URL');
+}
+
+function deliveryTable(found: z.output<typeof delivery>[]): string {
+  const rows = found.map(({ id, event, subjectId, state, attempts, lastOutcome, createdAt }) => ({
+    id,
+    'created (utc)': toMinute(createdAt),
+    event,
+    post: subjectId,
+    state: state.toLowerCase(),
+    attempts,
+    'last outcome': lastOutcome,
+  }));
+  return table(rows, 'No deliveries.');
+}

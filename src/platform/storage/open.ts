@@ -1,0 +1,30 @@
+import { join } from 'node:path';
+import type { Environment } from '../config/environment.ts';
+import { InputError } from '../errors.ts';
+import { Links } from '../links.ts';
+import { generatedSecret } from '../local-admin.ts';
+import { folderStorage } from './folder.ts';
+import type { Storage } from './storage.ts';
+
+export interface Files {
+  readonly storage: Storage;
+  readonly links: Links;
+}
+
+/** Undefined on PostgreSQL until storage is chosen: a local folder would split the files between instances. */
+export async function openFiles({
+  storageUrl,
+  databaseUrl,
+  dataDir,
+  signingSecret,
+  publicUrl,
+}: Environment): Promise<Files | undefined> {
+  if (databaseUrl && !storageUrl) return undefined;
+  if (databaseUrl && !signingSecret)
+    throw new InputError('STORAGE_URL needs SIGNING_SECRET, the same on every instance.');
+  const links = new Links(signingSecret ?? (await generatedSecret(dataDir, 'signing-secret')), publicUrl);
+  const storage = storageUrl?.startsWith('s3:')
+    ? (await import('./s3.ts')).s3Storage(new URL(storageUrl))
+    : folderStorage(storageUrl ?? join(dataDir, 'files'), links);
+  return { storage, links };
+}

@@ -1,0 +1,34 @@
+import { queueEvent } from '../partners/webhooks/events.ts';
+import { openFiles } from '../platform/storage/open.ts';
+import type { Effects } from '../social/graph/actor.ts';
+import { Screener } from '../social/moderation/screener.ts';
+import type { GatewayOptions } from './gateway.ts';
+
+/** Connects CafeSocial to partners' webhooks and to outside services. It loads only those that are configured. */
+export async function openEffects({
+  environment,
+  policy,
+  stores,
+  log,
+}: Omit<GatewayOptions, 'hasWorker'>): Promise<Effects> {
+  const { jobs, signals } = stores;
+  const { mail, fcmCredentialsFile, apns, classifierToken } = environment;
+  return {
+    jobs,
+    signals,
+    tellPartners: (tx, event) => queueEvent(tx, jobs, event),
+    screener: new Screener(policy.moderation, classifierToken, log),
+    files: await openFiles(environment),
+    mailReset: mail && (await import('../social/accounts/resets/mailer.ts')).resetMailer(mail),
+    pushers: {
+      ...(fcmCredentialsFile && {
+        FCM: await (await import('../social/push/fcm.ts')).fcmPusher(fcmCredentialsFile),
+      }),
+      ...(apns && { APNS: await (await import('../social/push/apns.ts')).apnsPusher(apns) }),
+    },
+  };
+}
+
+export async function closeEffects({ pushers }: Effects): Promise<void> {
+  await Promise.all(Object.values(pushers).map((pusher) => pusher.close?.()));
+}

@@ -1,0 +1,56 @@
+import { and, eq, gt, or, sql } from 'drizzle-orm';
+import type { Database } from '../../platform/database/database.ts';
+import { generateSecret } from '../../platform/secrets.ts';
+import type { Storage } from '../../platform/storage/storage.ts';
+import { sizeKey } from '../photos/formats.ts';
+import { sizesOf } from '../photos/pictures.ts';
+import { photos } from '../photos/tables.ts';
+import { posts } from '../posts/tables.ts';
+import { users } from '../users/tables.ts';
+import { DEMO_MEMBER, DEMO_POST_ID } from './community.ts';
+import { Dice } from './dice.ts';
+
+const DIFFERENT_PICTURES = 6;
+
+/** Gives a drawn cup to the demo member, and to every third of the newer posts. */
+export async function addDemoPictures(db: Database, storage: Storage): Promise<void> {
+  const dice = new Dice();
+  const pictures = await Promise.all(
+    Array.from({ length: DIFFERENT_PICTURES }, () => sizesOf(Buffer.from(drawCup(dice)))),
+  );
+  await db.transaction(async (tx) => {
+    const isPictured = or(eq(posts.id, DEMO_POST_ID), and(gt(posts.id, 2250), sql`${posts.id} % 3 = 0`));
+    const pictured = await tx
+      .update(posts)
+      .set({ hasPhoto: true })
+      .where(isPictured)
+      .returning({ postId: posts.id, ownerId: posts.authorId });
+    await tx.update(users).set({ hasPhoto: true }).where(eq(users.id, DEMO_MEMBER.id));
+    for (const owner of [...pictured, { postId: null, ownerId: DEMO_MEMBER.id }]) {
+      const [name, sizes] = [generateSecret(''), dice.oneOf(pictures)];
+      await Promise.all(sizes.map(({ size, data }) => storage.write(sizeKey(name, size), data, data.length)));
+      const { width, height } = sizes.at(-1) ?? {};
+      await tx.insert(photos).values({
+        ...owner,
+        name,
+        uploadName: '',
+        isForProfile: owner.postId === null,
+        contentType: 'image/webp',
+        state: 'ready',
+        width,
+        height,
+      });
+    }
+  });
+}
+
+/** A cup and saucer from above, as SVG. */
+function drawCup(dice: Dice): string {
+  const [hue, handle, roast] = [dice.below(360), dice.below(360), 14 + dice.below(16)];
+  const ring = (radius: number, fill: string, drop = 0) =>
+    `<circle cx="${400 + drop}" cy="${300 + drop}" r="${radius}" fill="${fill}"/>`;
+  return `<svg xmlns="http://www.w3.org/2000/svg" width="800" height="600"><rect width="800" height="600" fill="hsl(${hue},35%,62%)"/>
+    ${ring(235, '#0002', 12)}${ring(235, '#f4efe8')}${ring(170, '#0002', 8)}
+    <rect x="540" y="275" width="110" height="50" rx="25" fill="#fff" transform="rotate(${handle} 400 300)"/>
+    ${ring(165, '#fff')}${ring(142, `hsl(30,55%,${roast + 28}%)`)}${ring(128, `hsl(22,60%,${roast}%)`, -3)}</svg>`;
+}

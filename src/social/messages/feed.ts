@@ -1,0 +1,35 @@
+import type { Member } from '../visibility/viewer.ts';
+import { lastMessageId, type Message, messagesAfter } from './queries.ts';
+
+/**
+ * A member's messages from an id on, and then each new one. A signal only wakes it: the messages are read
+ * from the database, so neither a reconnection nor a lost signal leaves a gap.
+ */
+export async function messageFeed(
+  member: Member,
+  afterId: number | undefined,
+  openSignals: () => AsyncIterableIterator<unknown>,
+): Promise<AsyncIterableIterator<Message>> {
+  let lastId = afterId ?? (await lastMessageId(member));
+  const signals = openSignals();
+  let waiting: Message[] = [];
+  const feed: AsyncIterableIterator<Message> = {
+    [Symbol.asyncIterator]: () => feed,
+    async next() {
+      for (;;) {
+        if (waiting.length === 0) waiting = await messagesAfter(member, lastId);
+        const value = waiting.shift();
+        if (value) {
+          lastId = value.id;
+          return { value };
+        }
+        if ((await signals.next()).done) return { done: true, value: undefined };
+      }
+    },
+    async return() {
+      await signals.return?.();
+      return { done: true, value: undefined };
+    },
+  };
+  return feed;
+}

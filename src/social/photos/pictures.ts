@@ -1,0 +1,35 @@
+import { FORMATS, MAX_PIXELS, SIZE_NAMES, SIZES } from './formats.ts';
+
+/** sharp is slow to load, and most starts never need it. */
+async function open(bytes: Buffer, limitInputPixels: number | false = MAX_PIXELS) {
+  const { default: sharp } = await import('sharp');
+  // An upload is decoded once, so a cache would only hold memory.
+  sharp.cache(false);
+  return sharp(bytes, { limitInputPixels, failOn: 'error' });
+}
+
+/** Why the bytes will not do. It reads only their header, so a small file that claims to be vast costs nothing. */
+export async function problemWith(bytes: Buffer, contentType: string): Promise<string | undefined> {
+  const picture = await open(bytes, false)
+    .then((opened) => opened.metadata())
+    .catch(() => undefined);
+  if (!picture || picture.format !== FORMATS[contentType])
+    return `The file is not ${contentType}, as was declared.`;
+  const { width, height } = picture;
+  return width * height > MAX_PIXELS
+    ? `The picture is ${width} by ${height} pixels, and may have 50 million.`
+    : undefined;
+}
+
+/** Upright, in sRGB, and with no metadata: sharp keeps none unless it is asked to. */
+export async function sizesOf(bytes: Buffer) {
+  const sizes = [];
+  for (const size of SIZE_NAMES) {
+    const fitted = (await open(bytes))
+      .rotate()
+      .resize(SIZES[size], SIZES[size], { fit: 'inside', withoutEnlargement: true });
+    const { data, info } = await fitted.webp().toBuffer({ resolveWithObject: true });
+    sizes.push({ size, data, width: info.width, height: info.height });
+  }
+  return sizes;
+}

@@ -1,0 +1,68 @@
+import { buffer } from 'node:stream/consumers';
+import { and, eq, sql } from 'drizzle-orm';
+import type { Database } from '../../platform/database/database.ts';
+import type { Files } from '../../platform/storage/open.ts';
+import { posts } from '../posts/tables.ts';
+import { users } from '../users/tables.ts';
+import { lookup } from '../visibility/viewer.ts';
+import { sizeKey } from './formats.ts';
+import { photos } from './tables.ts';
+
+const isReady = sql`${photos.state} = 'ready'`;
+
+/** Whether its plain URL works. Otherwise only a signed one does, which its author and moderators are given. */
+const isShown = sql<boolean>`(exists (select from ${users} where ${users.id} = ${photos.ownerId} and ${users.standing} = 'active')
+  and (${photos.isForProfile} or exists (select from ${posts} where ${posts.id} = ${photos.postId} and ${posts.status} = 'published')))`;
+
+const photoColumns = {
+  name: photos.name,
+  width: photos.width,
+  height: photos.height,
+  isShown: sql<boolean>`${isShown}`,
+};
+
+export interface Photo {
+  readonly name: string;
+  readonly width: number;
+  readonly height: number;
+  readonly isShown: boolean;
+}
+
+// Whoever has the post or the member may see its photo.
+
+export const photoOfPost = lookup(
+  (db, _, isWanted) =>
+    db
+      .select({ ...photoColumns, key: photos.postId })
+      .from(photos)
+      .where(and(isWanted(photos.postId), isReady)),
+  (photo) => photo.key,
+);
+
+export const photoOfMember = lookup(
+  (db, _, isWanted) =>
+    db
+      .select({ ...photoColumns, key: photos.ownerId })
+      .from(photos)
+      .where(and(isWanted(photos.ownerId), sql`${photos.isForProfile}`, isReady)),
+  (photo) => photo.key,
+);
+
+export async function findPhoto(db: Database, name: string): Promise<Photo | undefined> {
+  return (
+    await db
+      .select(photoColumns)
+      .from(photos)
+      .where(and(eq(photos.name, name), isReady))
+  )[0];
+}
+
+export async function photoBytesOfPost(
+  db: Database,
+  { storage }: Files,
+  postId: number,
+): Promise<Buffer | undefined> {
+  const photo = await photoOfPost({ db, id: null }, postId);
+  const file = photo && (await storage.read(sizeKey(photo.name, 'medium')));
+  return file ? buffer(file.content) : undefined;
+}
