@@ -44,7 +44,7 @@ function welcome(
   partnerKey: string | undefined,
 ): string {
   const partner = partnerKey
-    ? `The demo partner's key, shown this once, is ${partnerKey}\nSend it as X-API-Key, then see: npx cafesocial usage`
+    ? `The demo partner's key, shown this once, is ${partnerKey}\nSend it as X-API-Key, then see ${url}/usage or: npx cafesocial usage`
     : 'For partners and their keys, see: npx cafesocial partners';
   return `
 CafeSocial is running on demo data. Open GraphiQL at ${url}/graphql

@@ -18,6 +18,7 @@ import { withPages } from './pages.ts';
 import { type Reloader, startReloading } from './reloading.ts';
 import { type Services, startServices } from './services.ts';
 import type { Stores } from './stores.ts';
+import { usageRoutes } from './usage/routes.ts';
 
 export interface GatewayOptions {
   readonly environment: Environment;
@@ -102,7 +103,10 @@ export async function startGateway<User>(api: Api<User>, options: GatewayOptions
 
     const url = await serve(adminPort === undefined ? { ...open, ...admin } : open, port, sockets?.upgrade);
     api.onListening?.(url);
-    const adminUrl = adminPort === undefined ? url : await serve(admin, adminPort);
+    const adminUrl =
+      adminPort === undefined
+        ? url
+        : await serve({ ...admin, ...usageRoutes({ ...setting, adminToken }) }, adminPort);
     if (!databaseUrl) await saveAdminUrl(dataDir, adminUrl);
     return { url, adminUrl, services, reload: reloader.reload, stop };
   } catch (error) {

@@ -1,14 +1,28 @@
+import type { Environment } from '../platform/config/environment.ts';
 import type { Api } from './api.ts';
-import { withGraphiQL } from './graphql/graphiql.ts';
+import { GRAPHIQL_ASSETS, withGraphiQL } from './graphql/graphiql.ts';
 import type { Route, Routes } from './http/exchange.ts';
-import type { Setting } from './metered-route.ts';
+import { assetRoutes } from './pages/asset.ts';
+import { weightsRoute } from './pages/weights.ts';
+import { type UsageSetting, usageRoutes } from './usage/routes.ts';
 
-export interface PageSetting<User> extends Setting<User> {
-  readonly adminToken: string | undefined;
+export interface PageSetting<User> extends UsageSetting<User> {
+  readonly environment: Environment;
 }
 
 /** The GraphQL route under its two paths, with the pages that go with it. */
-export function withPages<User>(metered: Route, api: Api<User>, { policy }: PageSetting<User>): Routes {
+export function withPages<User>(metered: Route, api: Api<User>, setting: PageSetting<User>): Routes {
+  const { policy, environment } = setting;
   const graphql = policy.graphiql ? withGraphiQL(api.graphiql, metered) : metered;
-  return { '/graphql': graphql, '/v1/graphql': graphql };
+  // With `ADMIN_PORT`, the admin token opens nothing on the public port.
+  const adminToken = environment.adminPort === undefined ? setting.adminToken : undefined;
+  return {
+    '/graphql': graphql,
+    '/v1/graphql': graphql,
+    ...(policy.graphiql && {
+      '/graphql/weights': weightsRoute(api, setting),
+      ...assetRoutes(GRAPHIQL_ASSETS),
+    }),
+    ...usageRoutes({ ...setting, adminToken }),
+  };
 }

@@ -4,7 +4,7 @@ import type { Logger } from '../platform/log.ts';
 import type { Resource } from './api.ts';
 import { logHiddenCauses, masked } from './graphql/masking.ts';
 import { forClient, setHeaders } from './graphql/respond.ts';
-import { type Exchange, type Route, sendError, sendJson } from './http/exchange.ts';
+import { type Exchange, onlyGet, type Route, sendJson } from './http/exchange.ts';
 import { markPublic } from './http/public-response.ts';
 
 /** Charges a point, and then reads. */
@@ -15,11 +15,8 @@ export type PayAndRead = (
 
 /** Serves what an anonymous visitor sees of one thing, as JSON that anyone may cache. */
 export function resourceRoute(resource: Resource, payAndRead: PayAndRead, log: Logger): Route {
-  return async (exchange) => {
-    const { req, res, pathId } = exchange;
-    if (req.method !== 'GET' && req.method !== 'HEAD') {
-      return sendError(res.setHeader('Allow', 'GET, HEAD'), 405, 'BAD_REQUEST', 'Use GET.');
-    }
+  return onlyGet(async (exchange) => {
+    const { res, pathId } = exchange;
     const result = await payAndRead(exchange, () =>
       resource(pathId).then(
         (data) => ({ data }),
@@ -33,7 +30,7 @@ export function resourceRoute(resource: Resource, payAndRead: PayAndRead, log: L
     const body = JSON.stringify(result.data);
     res.statusCode = markPublic(exchange, body);
     res.setHeader('Content-Type', 'application/json; charset=utf-8').end(body);
-  };
+  });
 }
 
 function sendFailure({ res }: Exchange, result: ExecutionResult): void {

@@ -3,7 +3,7 @@ import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { idsOf, publish } from '../support/actions.ts';
-import { openPage } from '../support/browser.ts';
+import { openPage, textOf } from '../support/browser.ts';
 import { bearer, clientOf, times } from '../support/client.ts';
 import { cafesocial, run, serve } from '../support/command.ts';
 import { temporaryFolder } from '../support/processes.ts';
@@ -71,30 +71,33 @@ describe('on embedded stores', () => {
 
   test.skipIf(!programs.chromium)('GraphiQL loads with no internet, and each example runs', async () => {
     const { url, endpoint } = await serve(env);
-    const { page, elsewhere } = await openPage(url);
+    const { page, elsewhere, errors: inConsole } = await openPage(url);
     await page.goto(endpoint);
+    await textOf(page, 'Costs most').toContain('publicPosts.nodes.author 2');
     for (const [operationName, charged] of [
       ['LogIn', 62],
       ['Timeline'],
       ['PostDetail', 14],
       ['PublicFeed'],
     ]) {
-      await page
-        .getByRole('tab', { name: operationName })
-        .getByRole('button', { name: operationName })
-        .click();
-      await page.locator('.graphiql-query-editor').getByText(operationName, { exact: true }).waitFor();
-      const answered = page.waitForResponse((response) =>
-        response.request().postData()?.includes(operationName),
-      );
-      await page.locator('.graphiql-execute-button').click();
-      const { errors, extensions } = await (await answered).json();
+      const answerTo = async (isEstimate) => {
+        const isAwaited = (request) =>
+          request.postDataJSON()?.operationName === operationName &&
+          (request.headers()['graphql-cost'] === 'estimate') === isEstimate;
+        return (await page.waitForResponse((response) => isAwaited(response.request()))).json();
+      };
+      const tab = page.getByRole('tab', { name: operationName }).getByRole('button', { name: operationName });
+      const [estimate] = await Promise.all([answerTo(true), tab.click()]);
+      const play = page.locator('.graphiql-execute-button');
+      const [{ errors, extensions }] = await Promise.all([answerTo(false), play.click()]);
+      expect(estimate.extensions.cost.requestedQueryCost).toBe(extensions.cost.requestedQueryCost);
       expect({ errors, charged: extensions.cost.charged }, operationName).toEqual({
         charged: charged ?? expect.any(Number),
       });
     }
     await page.locator('.result-window').getByText('"publicPosts"').waitFor();
     await page.screenshot({ path: 'test-results/graphiql.png' });
-    expect(elsewhere).toEqual([]);
+    await textOf(page, 'Last run').toContain('5 charged');
+    expect({ elsewhere, inConsole }).toEqual({ elsewhere: [], inConsole: [] });
   });
 });

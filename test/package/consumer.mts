@@ -1,7 +1,11 @@
 // Type-checked by .ci/check-package, against the installed package.
+import { createPacedFetch, QuotaExceededError } from 'cafesocial-gateway/client';
 import { type Receipt, redisStore, useCostLimit } from 'cafesocial-gateway/cost-limit';
 import { createSchema, createYoga } from 'graphql-yoga';
 import { Cluster, Redis } from 'ioredis';
+
+const pacedFetch: typeof fetch = createPacedFetch({ onWait: ({ ms }) => ms?.toFixed() });
+pacedFetch('/graphql').catch((error) => error instanceof QuotaExceededError && error.resetAt.getTime());
 
 const plan = { capacity: 1000, refillPerSecond: 50, maxQueryCost: 500 };
 

@@ -13,6 +13,10 @@ function loadedBy(specifier) {
   return [...new Set(urls.split('\n').flatMap(nameOf))].sort();
 }
 
+test('the client loads nothing but itself', () => {
+  expect(loadedBy('cafesocial-gateway/client')).toEqual(['dist/client']);
+});
+
 test('the plugin loads nothing of the gateway', () => {
   expect(loadedBy('cafesocial-gateway/cost-limit')).toEqual([
     'dist/cost-limit',

@@ -1,5 +1,5 @@
 import { chromium } from 'playwright-core';
-import { onTestFinished } from 'vitest';
+import { expect, onTestFinished } from 'vitest';
 import { programs } from './programs.ts';
 
 const OFFLINE_FLAGS = [
@@ -11,7 +11,7 @@ const OFFLINE_FLAGS = [
   '--disable-sync',
 ];
 
-/** A page that can reach `origin` alone. `elsewhere` collects whatever else it asks for. */
+/** A page that can reach `origin` alone. `elsewhere` collects whatever else it asks for, and `errors` its console's. */
 export async function openPage(origin) {
   const browser = await chromium.launch({ executablePath: programs.chromium, args: OFFLINE_FLAGS });
   onTestFinished(() => browser.close());
@@ -24,5 +24,14 @@ export async function openPage(origin) {
       return route.abort();
     },
   );
-  return { page, elsewhere };
+  const errors = [];
+  page.on('console', (message) => message.type() === 'error' && errors.push(message.text()));
+  page.on('pageerror', (error) => errors.push(String(error)));
+  return { page, elsewhere, errors };
+}
+
+/** Expects something, sooner or later, of the text in the part of the page that has this label. */
+export function textOf(page, label) {
+  const read = async () => (await page.getByLabel(label, { exact: true }).innerText()).replace(/\s+/g, ' ');
+  return expect.poll(read, { timeout: 20_000 });
 }

@@ -23,7 +23,7 @@ import { PriceListError } from './price-list-error.ts';
 import { type HandedSize, ownSize, type SizeRules } from './sizing.ts';
 import { weighField } from './weighing.ts';
 
-const MUTATION_SURCHARGE = 10;
+export const MUTATION_SURCHARGE = 10;
 const META_FIELDS = new Map<string, Field>(
   [SchemaMetaFieldDef, TypeMetaFieldDef, TypeNameMetaFieldDef].map((field) => [field.name, field]),
 );

@@ -48,3 +48,11 @@ export function sendJson(res: ServerResponse, status: number, body: unknown): vo
 export function sendError(res: ServerResponse, status: number, code: string, message: string): void {
   sendJson(res, status, { errors: [{ message, extensions: { code } }] });
 }
+
+export function onlyGet(route: Route): Route {
+  return (exchange) => {
+    const { req, res } = exchange;
+    if (req.method === 'GET' || req.method === 'HEAD') return route(exchange);
+    return sendError(res.setHeader('Allow', 'GET, HEAD'), 405, 'BAD_REQUEST', 'Use GET.');
+  };
+}

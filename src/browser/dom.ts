@@ -1,0 +1,24 @@
+export type Child = Node | string | false | null | undefined;
+
+/** A string among the children becomes text, never markup. */
+export function element<Tag extends keyof HTMLElementTagNameMap>(
+  tag: Tag,
+  properties: Partial<HTMLElementTagNameMap[Tag]> = {},
+  ...children: Child[]
+): HTMLElementTagNameMap[Tag] {
+  return fill(Object.assign(document.createElement(tag), properties), ...children);
+}
+
+export function fill<Parent extends Element>(parent: Parent, ...children: Child[]): Parent {
+  parent.replaceChildren(...children.flatMap((child) => child || []));
+  return parent;
+}
+
+export const box = (className: string, ...children: Child[]) => element('div', { className }, ...children);
+
+/** A bar, filled to a share from 0 to 1. It repeats a figure that stands beside it. */
+export function bar(share: number): HTMLElement {
+  const track = element('div', { className: 'bar', ariaHidden: 'true' });
+  track.style.setProperty('--share', String(Math.min(1, Math.max(0, share || 0))));
+  return track;
+}

@@ -1,0 +1,13 @@
+import type { CostReport } from '../../cost-limit/report.ts';
+
+/** What the meter reads of the gateway's responses. */
+export interface Reply {
+  readonly errors?: readonly {
+    readonly message: string;
+    readonly extensions?: { readonly code?: string; readonly retryAfterMs?: number };
+  }[];
+  readonly extensions?: { readonly cost?: CostReport };
+}
+
+export const retryAfterMsOf = ({ errors }: Reply) =>
+  errors?.map(({ extensions }) => extensions?.retryAfterMs).find((ms) => ms !== undefined);

@@ -1,0 +1,45 @@
+import type { Question } from '../../server/usage/question.ts';
+import type { BudgetReport, ClientReport, RankingReport } from '../../server/usage/reports.ts';
+
+const TIMEOUT_MS = 30_000;
+
+export class ApiError extends Error {
+  /** The credential is no good, so there is no use in trying again. */
+  readonly isFinal: boolean;
+
+  constructor(message: string, isFinal = false) {
+    super(message);
+    this.isFinal = isFinal;
+  }
+}
+
+export type UsageApi = ReturnType<typeof usageApi>;
+
+/** The secret stays in this closure, and leaves only in a header. */
+export function usageApi(secret: string) {
+  async function get(path: string, question: Partial<Question>): Promise<Response> {
+    if (!/^[!-~]+$/.test(secret)) throw new ApiError('A key has no spaces or accents. Copy it again.', true);
+    const given = Object.entries(question).filter(([, value]) => value !== undefined);
+    const response = await fetch(`${path}?${new URLSearchParams(given)}`, {
+      headers: { Authorization: `Bearer ${secret}` },
+      signal: path.endsWith('.csv') ? null : AbortSignal.timeout(TIMEOUT_MS),
+    }).catch(() => {
+      throw new ApiError('The gateway cannot be reached.');
+    });
+    if (response.ok) return response;
+    if (response.status === 401) throw new ApiError('That key is unknown, expired or revoked.', true);
+    const body: { errors?: { message: string }[] } = await response.json().catch(() => ({}));
+    const message = body.errors?.[0]?.message ?? `The gateway answered with status ${response.status}.`;
+    throw new ApiError(message, response.status === 403);
+  }
+
+  return {
+    report: async (question: Question): Promise<ClientReport | RankingReport> =>
+      (await get('/v1/usage', question)).json(),
+    budget: async ({ client }: Question): Promise<BudgetReport> =>
+      (await get('/v1/usage/budget', { client })).json(),
+    csv: async ({ client, range }: Question) => (await get('/v1/usage.csv', { client, range })).blob(),
+  };
+}
+
+export const messageOf = (error: unknown) => (error instanceof Error ? error.message : String(error));

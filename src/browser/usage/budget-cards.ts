@@ -1,0 +1,59 @@
+import type { BudgetReport } from '../../server/usage/reports.ts';
+import { bucketNow } from '../bucket.ts';
+import { bar, box, type Child, element, fill } from '../dom.ts';
+import { compact, counted, duration, number } from '../format.ts';
+import { card } from './controls.ts';
+
+const LOW_SHARE = 0.1;
+
+const figure = (value: string, unit = '') => box('figure', element('strong', {}, value), ` ${unit}`);
+const note = (text: string) => element('p', {}, text);
+
+function gauge(left: number, limit: number, caption: string): Child[] {
+  const level = bar(left / limit);
+  level.classList.toggle('low', left <= limit * LOW_SHARE);
+  const whole = limit % 1_000_000 === 0 ? compact(limit) : number(limit);
+  return [figure(number(left), `of ${whole} left`), level, note(caption)];
+}
+
+/** The plan, the bucket and the quota. Between two readings, the bucket refills by the clock. */
+export class BudgetCards {
+  readonly #plan = element('div');
+  readonly #bucket = element('div');
+  readonly #quota = element('div');
+  readonly element = box(
+    'cards',
+    card('Plan', this.#plan),
+    card('Bucket', this.#bucket),
+    card('Today’s quota', this.#quota),
+  );
+  #budget: BudgetReport['budget'] = null;
+  #readAt = 0;
+
+  show({ plan, budget }: BudgetReport): void {
+    this.#budget = budget;
+    this.#readAt = performance.now();
+    if (!plan) return;
+    const { name, maxQueryCost, maxInFlight, persistedOnly } = plan;
+    fill(
+      this.#plan,
+      figure(name),
+      note(`Up to ${counted(maxQueryCost, 'point')} a request`),
+      note(`${counted(maxInFlight, 'request')} at once${persistedOnly ? ', trusted documents only' : ''}`),
+    );
+
+    const daily = budget?.daily;
+    if (daily) {
+      const resetsIn = duration(Math.max(0, Date.parse(daily.resetAt) - Date.now()));
+      fill(this.#quota, ...gauge(daily.remaining, daily.limit, `Resets in ${resetsIn}, at 00:00 UTC`));
+    } else if (budget) fill(this.#quota, figure('None'), note('This plan has no daily quota.'));
+    else for (const part of [this.#bucket, this.#quota]) fill(part, note('It cannot be read right now.'));
+    this.tick();
+  }
+
+  tick(): void {
+    if (!this.#budget) return;
+    const { points, capacity, caption } = bucketNow({ ...this.#budget.throttleStatus, at: this.#readAt });
+    fill(this.#bucket, ...gauge(points, capacity, caption));
+  }
+}

@@ -1,0 +1,77 @@
+/*! Holds uPlot, © Leon Sorokin, under the MIT licence: https://github.com/leeoniya/uPlot */
+import uPlot from 'uplot';
+import { element, fill } from '../dom.ts';
+import { compact, number } from '../format.ts';
+
+const WHOLE_STEPS = Array.from({ length: 13 }, (_, power) =>
+  [1, 2, 5].map((step) => step * 10 ** power),
+).flat();
+
+export interface Bars {
+  readonly title: string;
+  readonly labels: readonly string[];
+  readonly values: number[];
+  readonly isMain: boolean;
+}
+
+/** It follows its box's width and the colour scheme. The page's charts share one cursor. */
+export function barChart({ title, labels, values, isMain }: Bars, signal: AbortSignal): HTMLElement {
+  const readout = element('span');
+  const canvas = element('div', { className: 'chart', role: 'img', ariaLabel: title });
+  const height = isMain ? 200 : 110;
+  const colour = (name: string) => () => getComputedStyle(document.body).getPropertyValue(name);
+  const axis = { stroke: colour('--muted'), font: '12px system-ui, sans-serif', ticks: { show: false } };
+
+  const options: uPlot.Options = {
+    width: 0,
+    height,
+    legend: { show: false },
+    padding: [10, 14, 0, 0],
+    cursor: { y: false, points: { show: false }, drag: { x: false }, sync: { key: 'usage' } },
+    scales: {
+      x: { time: false, range: [-0.5, values.length - 0.5] },
+      y: { range: [0, Math.max(2, ...values) * 1.05] },
+    },
+    axes: [
+      {
+        ...axis,
+        size: 28,
+        space: 64,
+        incrs: [1, 2, 3, 4, 5, 6, 10, 15, 20, 30],
+        grid: { show: false },
+        values: (_, indexes) => indexes.map((index) => labels[index] ?? ''),
+      },
+      {
+        ...axis,
+        size: 44,
+        incrs: WHOLE_STEPS,
+        grid: { stroke: colour('--line'), width: 1 },
+        values: (_, ticks) => ticks.map((tick) => compact(tick)),
+      },
+    ],
+    series: [
+      {},
+      {
+        width: 0,
+        fill: colour(isMain ? '--accent' : '--warning'),
+        paths: uPlot.paths.bars?.({ size: [0.72, 40] }),
+        points: { show: false },
+      },
+    ],
+    hooks: {
+      setCursor: [
+        ({ cursor: { idx } }) => fill(readout, idx != null && `${labels[idx]} · ${number(values[idx] ?? 0)}`),
+      ],
+    },
+  };
+
+  const plot = new uPlot(options, [values.map((_, index) => index), values], canvas);
+  const resizing = new ResizeObserver(() => plot.setSize({ width: canvas.clientWidth, height }));
+  resizing.observe(canvas);
+  matchMedia('(prefers-color-scheme: dark)').addEventListener('change', () => plot.redraw(), { signal });
+  signal.addEventListener('abort', () => {
+    resizing.disconnect();
+    plot.destroy();
+  });
+  return element('figure', {}, element('figcaption', {}, element('span', {}, title), readout), canvas);
+}

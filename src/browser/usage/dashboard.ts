@@ -1,0 +1,135 @@
+import type { Question } from '../../server/usage/question.ts';
+import type { ClientReport, RankingReport } from '../../server/usage/reports.ts';
+import { box, element, fill } from '../dom.ts';
+import { ApiError, messageOf, type UsageApi } from './api.ts';
+import { BudgetCards } from './budget-cards.ts';
+import { clientView } from './client-view.ts';
+import { button, choice, keepingPlace, save } from './controls.ts';
+import { rankingView } from './ranking-view.ts';
+
+const TICK_MS = 250;
+const BUDGET_EVERY_MS = 2000;
+const REPORT_EVERY_MS = 30_000;
+const RANGES = [
+  ['hour', 'Hour'],
+  ['day', 'Day'],
+  ['month', 'Month'],
+] as const;
+
+/** What one credential may see, kept up to date until it is closed. */
+export class Dashboard {
+  readonly #api: UsageApi;
+  readonly #onClose: (problem?: string) => void;
+  readonly #cards = new BudgetCards();
+  readonly #alert = element('p', { className: 'problem', role: 'alert' });
+  readonly #view = box('view');
+  readonly #closed = new AbortController();
+  #drawing = new AbortController();
+  /** What is on the screen, and what was last asked for. */
+  #shown: Question = { range: 'day', by: 'points' };
+  #wanted = this.#shown;
+  #hasBudget = false;
+
+  constructor(api: UsageApi, onClose: (problem?: string) => void) {
+    this.#api = api;
+    this.#onClose = onClose;
+  }
+
+  /** Rejects, and shows nothing, if the first report cannot be had. */
+  async openIn(main: HTMLElement): Promise<void> {
+    this.#draw(await this.#api.report(this.#shown));
+    fill(main, this.#alert, this.#view);
+    this.#view.querySelector('h1')?.focus();
+    this.#every(TICK_MS, () => this.#cards.tick());
+    this.#every(BUDGET_EVERY_MS, () => this.#refreshBudget());
+    this.#every(REPORT_EVERY_MS, () => this.#ask(this.#wanted));
+  }
+
+  async #ask(changes: Partial<Question>): Promise<void> {
+    const question = { ...this.#wanted, ...changes };
+    this.#wanted = question;
+    await this.#attempt(async () => {
+      const report = await this.#api.report(question);
+      if (question !== this.#wanted || this.#closed.signal.aborted) return;
+      const hasMoved = question.client !== this.#shown.client;
+      this.#shown = question;
+      keepingPlace(this.#view, () => this.#draw(report));
+      if (hasMoved) this.#view.querySelector('h1')?.focus();
+    });
+  }
+
+  async #refreshBudget(): Promise<void> {
+    const question = this.#shown;
+    if (!this.#hasBudget) return;
+    // After a failure, the alert stays until the whole view is fresh again.
+    if (this.#alert.hasChildNodes()) return this.#ask(this.#wanted);
+    await this.#attempt(async () => {
+      const report = await this.#api.budget(question);
+      if (question === this.#shown) this.#cards.show(report);
+    });
+  }
+
+  #draw(report: ClientReport | RankingReport): void {
+    const { range, client } = this.#shown;
+    const isRanking = 'clients' in report;
+    const ranges = choice('Range', RANGES, range, (range) => this.#ask({ range }));
+    const download = () =>
+      this.#attempt(async () => save(await this.#api.csv(this.#shown), `usage-${range}.csv`));
+    this.#drawing.abort();
+    this.#drawing = new AbortController();
+    this.#hasBudget = !isRanking && report.plan !== null;
+    if (!isRanking) this.#cards.show(report);
+
+    const title = isRanking ? 'Top clients' : (report.client.name ?? report.client.id);
+    const header = element(
+      'header',
+      {},
+      box(
+        'title',
+        element('small', {}, 'API usage', !isRanking && report.client.name && ` · ${report.client.id}`),
+        element('h1', { id: 'title', tabIndex: -1 }, title),
+      ),
+      client !== undefined && button('All clients', () => this.#ask({ client: undefined })),
+      button('Forget key', () => this.#close()),
+    );
+    fill(
+      this.#view,
+      header,
+      report.mode === 'observe' &&
+        box(
+          'notice',
+          'Observe mode: requests over a limit still run, and are counted as “would be refused”.',
+        ),
+      this.#hasBudget && this.#cards.element,
+      ...(isRanking
+        ? rankingView(report, ranges, (changes) => this.#ask(changes))
+        : clientView(report, [ranges, button('Download CSV', download)], this.#drawing.signal)),
+    );
+  }
+
+  async #attempt(work: () => Promise<void>): Promise<void> {
+    try {
+      await work();
+      fill(this.#alert);
+    } catch (error) {
+      if (error instanceof ApiError && error.isFinal) this.#close(error.message);
+      else fill(this.#alert, `${messageOf(error)} What is shown may be out of date.`);
+    }
+  }
+
+  /** A hidden tab asks for nothing. */
+  #every(ms: number, work: () => unknown): void {
+    setTimeout(async () => {
+      if (this.#closed.signal.aborted) return;
+      if (!document.hidden) await work();
+      this.#every(ms, work);
+    }, ms);
+  }
+
+  #close(problem?: string): void {
+    if (this.#closed.signal.aborted) return;
+    this.#closed.abort();
+    this.#drawing.abort();
+    this.#onClose(problem);
+  }
+}

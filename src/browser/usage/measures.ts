@@ -1,0 +1,18 @@
+import type { Totals } from '../../partners/ledger/queries.ts';
+import type { Question } from '../../server/usage/question.ts';
+import type { ClientReport } from '../../server/usage/reports.ts';
+
+export type Measure = readonly [key: Question['by'], label: string];
+
+/** Would-be refusals are shown in observe mode, and for as long afterwards as there are any. */
+export function measuresOf(mode: ClientReport['mode'], rows: readonly Totals[]): Measure[] {
+  const always: Measure[] = [
+    ['points', 'Points'],
+    ['requests', 'Requests'],
+    ['throttled', 'Throttled'],
+  ];
+  const hasObserved = mode === 'observe' || rows.some(({ wouldRefuse }) => wouldRefuse > 0);
+  return hasObserved ? [...always, ['wouldRefuse', 'Would be refused']] : always;
+}
+
+export const SPANS = { minute: 'last 60 minutes', hour: 'last 24 hours', day: 'last 30 days' };

@@ -1,0 +1,71 @@
+import { parseJson, recordOf, textOf } from './json.ts';
+import { findOperation } from './operations.ts';
+import { type PriceKey, priceKeyOf } from './prices.ts';
+
+/** One call of `fetch`, in a form that can be sent again. */
+export interface Call {
+  /** Its `signal` follows the caller's only for as long as it is kept. */
+  readonly request: Request;
+  readonly input: RequestInfo | URL;
+  readonly init: RequestInit;
+  /** The server and the credentials, which together have one budget. */
+  readonly payer: string;
+  readonly priceKey: PriceKey;
+  readonly operationName: string | undefined;
+  readonly isMutation: boolean;
+  readonly isEstimate: boolean;
+}
+
+export async function readCall(input: RequestInfo | URL, init: RequestInit | undefined): Promise<Call> {
+  const request = new Request(input, init);
+  const url = new URL(request.url);
+  const headers = new Headers(request.headers);
+  const isRead = ['GET', 'HEAD', 'OPTIONS'].includes(request.method);
+  const body = isRead ? undefined : typeof init?.body === 'string' ? init.body : await request.arrayBuffer();
+  const params = body === undefined ? paramsInUrl(url) : paramsInBody(body);
+
+  const query = textOf(params.query);
+  const givenName = textOf(params.operationName);
+  const operation = query === undefined ? undefined : findOperation(query, givenName);
+  const isEstimate = headers.get('graphql-cost')?.toLowerCase() === 'estimate';
+  // A persisted document has no text to tell by, so it is taken for a mutation.
+  const isMutation = !isRead && (operation?.kind ?? 'mutation') === 'mutation';
+  if (isMutation && !headers.has('idempotency-key')) headers.set('idempotency-key', randomKey());
+
+  const hash = recordOf(recordOf(params.extensions).persistedQuery).sha256Hash;
+  const document = hash ?? params.documentId ?? params.doc_id ?? query;
+  return {
+    request,
+    input,
+    init: { ...init, headers, body },
+    payer: [url.origin, ...credentialsIn(headers)].join(' '),
+    priceKey: priceKeyOf([url.origin, url.pathname, document, givenName, isEstimate], params.variables),
+    operationName: givenName ?? operation?.name,
+    isMutation,
+    isEstimate,
+  };
+}
+
+function paramsInUrl({ searchParams }: URL): Record<string, unknown> {
+  return {
+    ...Object.fromEntries(searchParams),
+    variables: parseJson(searchParams.get('variables')),
+    extensions: parseJson(searchParams.get('extensions')),
+  };
+}
+
+function paramsInBody(body: string | ArrayBuffer): Record<string, unknown> {
+  return recordOf(parseJson(typeof body === 'string' ? body : new TextDecoder().decode(body)));
+}
+
+/** A key is the same credential in either header. */
+function credentialsIn(headers: Headers): Set<string> {
+  const sent = [headers.get('x-api-key'), headers.get('authorization')?.replace(/^Bearer +/i, '')];
+  return new Set(sent.flatMap((credential) => credential || []));
+}
+
+/** `randomUUID` is missing from pages that are served without TLS. */
+function randomKey(): string {
+  const bytes = crypto.getRandomValues(new Uint8Array(16));
+  return Array.from(bytes, (byte) => byte.toString(16).padStart(2, '0')).join('');
+}

@@ -1,0 +1,55 @@
+import type { Database } from '../../platform/database/database.ts';
+import {
+  type ClientSpan,
+  PERIOD_MS,
+  type Period,
+  refusalsByReason,
+  type Span,
+  type Totals,
+  usageByOperation,
+  usageOverTime,
+} from './queries.ts';
+
+const TOP_OPERATIONS = { first: 20, skip: 0 };
+const NOTHING: Totals = { requests: 0, points: 0, throttled: 0, wouldRefuse: 0, wouldCharge: 0 };
+
+const RANGES = {
+  hour: { period: 'minute', count: 60 },
+  day: { period: 'hour', count: 24 },
+  month: { period: 'day', count: 30 },
+} as const;
+
+export type Range = keyof typeof RANGES;
+
+export interface Periods extends Span {
+  readonly period: Period;
+}
+
+/** Whole periods in UTC, of which the last is under way. */
+export function periodsOf(range: Range): Periods {
+  const { period, count } = RANGES[range];
+  const ms = PERIOD_MS[period];
+  const end = (Math.floor(Date.now() / ms) + 1) * ms;
+  return { from: new Date(end - count * ms), to: new Date(end), period };
+}
+
+/** One statement at a time, so that a reader takes one connection. */
+export async function usageReport(db: Database, span: Periods & ClientSpan) {
+  const used = await usageOverTime(db, span, span.period);
+  const sum = (measure: keyof Totals) => used.reduce((total, period) => total + period[measure], 0);
+  const totals: Totals = {
+    requests: sum('requests'),
+    points: sum('points'),
+    throttled: sum('throttled'),
+    wouldRefuse: sum('wouldRefuse'),
+    wouldCharge: sum('wouldCharge'),
+  };
+  const ms = PERIOD_MS[span.period];
+  const overTime = Array.from({ length: (span.to.getTime() - span.from.getTime()) / ms }, (_, index) => {
+    const start = new Date(span.from.getTime() + index * ms);
+    const found = used.find((period) => period.start.getTime() === start.getTime());
+    return { ...(found ?? NOTHING), start: start.toISOString() };
+  });
+  const operations = await usageByOperation(db, span, TOP_OPERATIONS);
+  return { totals, overTime, operations, refusals: await refusalsByReason(db, span) };
+}
