@@ -80,7 +80,7 @@ async function seed(DATABASE_URL, members) {
 /** Logs in members 1 to `count`, and returns the headers of each. */
 export async function logInMembers(sql, count) {
   const tokens = range(count, () => `cst_${randomBytes(32).toString('base64url')}`);
-  await sql`truncate tokens`;
+  await sql`truncate tokens cascade`;
   await sql`insert into tokens (hash, user_id, last_used_at)
     select hash, id, now() - interval '1 hour' from unnest(${tokens.map(sha256)}::text[]) with ordinality token (hash, id)`;
   await sql`analyze tokens`;

@@ -37,13 +37,13 @@ export async function start(program, args, ready, options = {}) {
   };
 }
 
-/** The built gateway, on loopback. Run `npm run build` first. */
-export async function serve({ policy = {}, env = {}, args = ['serve'] } = {}) {
+/** The built gateway, on loopback, with this process's Node flags, such as `--cpu-prof`. Run `npm run build` first. */
+export async function serve({ policy = {}, env = {}, script = 'dist/cli/main.js', args = ['serve'] } = {}) {
   const CONFIG_FILE = join(folder, `${files++}.json`);
   writeFileSync(CONFIG_FILE, JSON.stringify(policy));
   const gateway = await start(
     process.execPath,
-    ['dist/cli/main.js', ...args],
+    [...process.execArgv, script, ...args],
     /"url":"([^"]+)","msg":"Listening"/,
     {
       env: { PORT: '0', DATA_DIR: join(folder, 'data'), CONFIG_FILE, ...env },

@@ -117,7 +117,7 @@ function quoteFor<C extends Client>(
     const document = tariff.read(text);
     known.operation = tariff.select(document, request);
     request.assertAllowed(known.operation.definition.operation);
-    known.price = tariff.price(known.operation, { onMissingSize: refuse });
+    known.price = tariff.cachedPrice(known.operation, refuse);
     return { text, document, operation: known.operation, price: known.price };
   }
   return effort.spend(payersOf(client)[0].id, quote, refuse);

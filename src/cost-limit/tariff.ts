@@ -6,9 +6,11 @@ import { DEFAULT_LIMITS, type Limits } from './limits.ts';
 import { type Operation, type OperationRequest, selectOperation } from './pricing/operation.ts';
 import type { QueryPlan } from './pricing/plan.ts';
 import { type Price, priceOperation } from './pricing/price.ts';
+import { PriceCache } from './pricing/price-cache.ts';
 import { type PricingOptions, readPriceList } from './pricing/price-list.ts';
 import type { Leniency } from './pricing/sizing.ts';
 import { unsizedLists } from './pricing/unsized-lists.ts';
+import type { Refusal } from './refusal.ts';
 
 export interface TariffOptions {
   readonly limits?: Partial<Limits>;
@@ -23,6 +25,8 @@ export interface Tariff {
   read(text: string): DocumentNode;
   select(document: DocumentNode, request: OperationRequest): Operation;
   price(operation: Operation, leniency?: Leniency): Price;
+  /** For a request, whose variables are all known. */
+  cachedPrice(operation: Operation, onMissingSize: (refused: Refusal) => void): Price;
   windowsOf(plan: QueryPlan): Window[];
   unsizedLists(): string[];
 }
@@ -33,11 +37,30 @@ export function createTariff(schema: GraphQLSchema, options: TariffOptions = {})
   const { fieldLimits = {} } = options;
   assertRootFields(schema, fieldLimits);
   const prices = readPriceList(schema, options.pricing);
+  const cache = new PriceCache(prices);
+
+  function cachedPrice(operation: Operation, onMissingSize: (refused: Refusal) => void): Price {
+    const known = cache.get(operation);
+    if (known) return known;
+    let lacksSize = false;
+    const price = priceOperation(prices, operation, {
+      ...limits,
+      onMissingSize(refused) {
+        lacksSize = true;
+        onMissingSize(refused);
+      },
+    });
+    // Each such request must be told.
+    if (!lacksSize) cache.set(operation, price);
+    return price;
+  }
+
   return {
     limits,
     read: createDocumentReader(schema, { limits, introspection: options.introspection ?? true }),
     select: (document, request) => selectOperation(schema, document, request),
     price: (operation, leniency) => priceOperation(prices, operation, { ...limits, ...leniency }),
+    cachedPrice,
     windowsOf: (plan) => windowsOf(plan, fieldLimits),
     unsizedLists: () => unsizedLists(prices),
   };

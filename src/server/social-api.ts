@@ -1,4 +1,3 @@
-import { normalizedExecutor } from '@graphql-tools/executor';
 import { memoryFailures, redisFailures } from '../social/accounts/guessing/stores.ts';
 import { returnsToken } from '../social/accounts/schema.ts';
 import { type Session, Sessions } from '../social/accounts/sessions.ts';
@@ -13,6 +12,7 @@ import { isPersonal, socialResources } from '../social/resources.ts';
 import { createSocialSchema, FIELD_LIMITS } from '../social/schema.ts';
 import type { Api } from './api.ts';
 import { closeEffects } from './effects.ts';
+import { createExecutor } from './execution/executor.ts';
 import { fileRoutes } from './file-routes.ts';
 import type { GatewayOptions } from './gateway.ts';
 
@@ -27,6 +27,7 @@ export function socialApi(
   const sessions = new Sessions(db);
   const failures = redis ? redisFailures(redis.runScript) : memoryFailures();
   const schema = createSocialSchema();
+  const execute = createExecutor(schema);
   return {
     schema: { current: schema },
     users: {
@@ -61,14 +62,7 @@ export function socialApi(
         live,
         hangUp,
       };
-      const { definition, writtenVariables: variableValues } = admission.operation;
-      return normalizedExecutor({
-        schema,
-        document: admission.document,
-        operationName: definition.name?.value,
-        variableValues,
-        contextValue,
-      });
+      return execute(admission, contextValue);
     },
   };
 }

@@ -35,8 +35,9 @@ export function addNodes(builder: Builder): void {
       description: 'Several nodes, in the order of their ids. One that is missing or hidden is null.',
       args: { ids: t.arg.idList({ required: true, description: 'At most 1,000.' }) },
       directives: { listSize: { slicingArguments: ['ids'] } },
-      // A promise for each, so that a bad id nulls its own item and not the list.
-      resolve: (_, { ids }, { viewer }) => ids.map((id) => findNode(viewer, id, 'ids')),
+      // An error in an item's place nulls that item alone. graphql-jit misplaces the null of one that is thrown.
+      resolve: (_, { ids }, { viewer }) =>
+        ids.map((id) => findNode(viewer, id, 'ids').catch((error: Error) => error)),
     }),
   }));
 }

@@ -1,0 +1,74 @@
+import { type ASTNode, type OperationDefinitionNode, visit } from 'graphql';
+import { LRUCache } from 'lru-cache';
+import { isRecord } from './is-record.ts';
+import type { Operation } from './operation.ts';
+import type { Price } from './price.ts';
+import type { PriceList } from './price-list.ts';
+
+const CACHE_BYTES = 8 * 1024 * 1024;
+const BYTES_PER_FIELD = 400;
+const MAX_KEY_LENGTH = 2000;
+
+interface Dependence {
+  readonly id: number;
+  /** The variables that may be a size or a condition. Of the others, a price sees only what is present. */
+  readonly decisive: ReadonlySet<string>;
+}
+
+/** One price for all the requests of an operation whose variables differ in nothing that affects it. */
+export class PriceCache {
+  readonly #slicingArguments: ReadonlySet<string | undefined>;
+  readonly #dependences = new WeakMap<OperationDefinitionNode, Dependence>();
+  readonly #prices = new LRUCache<string, Price>({ maxSize: CACHE_BYTES });
+  #operationsSeen = 0;
+
+  constructor({ sizings }: PriceList) {
+    const slicers = [...sizings.values()].flatMap((sizing) => sizing.slicers);
+    this.#slicingArguments = new Set(slicers.map(([argument]) => argument?.name));
+  }
+
+  get(operation: Operation): Price | undefined {
+    return this.#prices.get(this.#keyOf(operation));
+  }
+
+  set(operation: Operation, price: Price): void {
+    const key = this.#keyOf(operation);
+    if (key.length > MAX_KEY_LENGTH) return;
+    // A response key is a slice of the document's text, and keeps all of it in memory.
+    const characters = key.length + (operation.definition.loc?.source.body.length ?? 0);
+    this.#prices.set(key, price, { size: 2 * characters + BYTES_PER_FIELD * (1 + price.fieldCosts.size) });
+  }
+
+  #keyOf(operation: Operation): string {
+    const { id, decisive } = this.#dependenceOf(operation);
+    let key = String(id);
+    for (const name in operation.writtenVariables) {
+      key += ` ${name}=${outline(operation.writtenVariables[name], decisive.has(name))}`;
+    }
+    return key;
+  }
+
+  #dependenceOf({ definition, fragments }: Operation): Dependence {
+    const known = this.#dependences.get(definition);
+    if (known) return known;
+    const decisive = new Set<string>();
+    const note = (node: ASTNode) => visit(node, { Variable: ({ name }) => void decisive.add(name.value) });
+    for (const part of definition.variableDefinitions?.length ? [definition, ...fragments.values()] : []) {
+      visit(part, {
+        Directive: (node) => void note(node),
+        Argument: (node) => void (this.#slicingArguments.has(node.name.value) && note(node)),
+      });
+    }
+    const dependence = { id: this.#operationsSeen++, decisive };
+    this.#dependences.set(definition, dependence);
+    return dependence;
+  }
+}
+
+/** A list is sized by its length, so the values in one never count. */
+function outline(value: unknown, keepsValues: boolean): string {
+  if (value == null) return String(value);
+  if (Array.isArray(value)) return `[${value.map((item) => outline(item, false))}]`;
+  if (!isRecord(value)) return keepsValues ? JSON.stringify(value) : '.';
+  return `{${Object.entries(value).map(([name, field]) => `${JSON.stringify(name)}${outline(field, keepsValues)}`)}}`;
+}

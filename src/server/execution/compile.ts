@@ -1,0 +1,77 @@
+import {
+  type ASTNode,
+  type DocumentNode,
+  type ExecutionResult,
+  GraphQLError,
+  type GraphQLSchema,
+  Kind,
+  locatedError,
+  type SelectionNode,
+  valueFromASTUntyped,
+  visit,
+} from 'graphql';
+import { compileQuery, isCompiledQuery } from 'graphql-jit';
+import type { Quote } from '../../cost-limit/index.ts';
+
+/** Undefined if nothing ran, which leaves the request to the interpreter. */
+export type Compiled = (
+  variables: Record<string, unknown>,
+  contextValue: unknown,
+) => ExecutionResult | Promise<ExecutionResult> | undefined;
+
+/** graphql-jit, made to answer as the interpreter does. Undefined for a query that it should not have. */
+export function compile(schema: GraphQLSchema, quote: Quote): Compiled | undefined {
+  const document = withConditionsApplied(quote);
+  if (namesAnObjectProperty(document)) return undefined;
+  const compiled = compileQuery(schema, document, undefined, { disablingCapturingStackErrors: true });
+  if (!isCompiledQuery(compiled)) return undefined;
+
+  const finish = (result: ExecutionResult): ExecutionResult =>
+    result.errors ? { data: result.data, errors: asInterpreted(result.errors, document) } : result;
+  return (variables, contextValue) => {
+    const result = compiled.query(undefined, contextValue, variables);
+    if (result instanceof Promise) return result.then(finish);
+    return 'data' in result ? finish(result) : undefined;
+  };
+}
+
+/** The one operation, without what it skips: the compiler would expand that too, and its size has no limit. */
+function withConditionsApplied({
+  operation: { definition, fragments, writtenVariables },
+}: Quote): DocumentNode {
+  const isSkipped = ({ directives = [] }: SelectionNode) =>
+    directives.some(({ name, arguments: [condition] = [] }) => {
+      const value = condition && valueFromASTUntyped(condition.value, writtenVariables);
+      return name.value === 'skip' ? value === true : name.value === 'include' && value === false;
+    });
+  const document: DocumentNode = { kind: Kind.DOCUMENT, definitions: [definition, ...fragments.values()] };
+  return visit(document, {
+    SelectionSet: (set) => ({ ...set, selections: set.selections.filter((node) => !isSkipped(node)) }),
+    Directive: () => null,
+  });
+}
+
+/** Aliases and variables become properties of plain objects in the generated code. */
+function namesAnObjectProperty(document: DocumentNode): boolean {
+  let isFound = false;
+  visit(document, {
+    Name({ value }) {
+      isFound ||= value in Object.prototype;
+    },
+  });
+  return isFound;
+}
+
+function asInterpreted(errors: readonly GraphQLError[], document: DocumentNode): GraphQLError[] {
+  const nodes = new Map<string, ASTNode>();
+  const note = (node: ASTNode) =>
+    void nodes.set(`${node.loc?.startToken.line}:${node.loc?.startToken.column}`, node);
+  visit(document, { Field: note, Variable: note });
+
+  return errors.map(({ message, locations = [], path, originalError }) => {
+    const at = locations.flatMap(({ line, column }) => nodes.get(`${line}:${column}`) ?? []);
+    // A null argument is the client's mistake. A value that does not fit its type is ours, and must be masked.
+    const own = message.startsWith('Argument "') ? new GraphQLError(message) : new Error(message);
+    return locatedError(originalError ?? own, at, path);
+  });
+}
