@@ -1,7 +1,9 @@
+import { isIPv4 } from 'node:net';
 import ipaddr from 'ipaddr.js';
 
 /** An address as it is usually written, or undefined for a text that is none. */
 export function plainAddress(written: string): string | undefined {
+  if (isIPv4(written)) return written;
   const text = withoutPort(written);
   return ipaddr.isValid(text) ? ipaddr.process(text).toString() : undefined;
 }

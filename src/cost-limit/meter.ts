@@ -60,8 +60,8 @@ export async function meterRequest<C extends Client>(
         throw error;
       });
     claim = claimed;
-    await onPaid?.();
-    const outcome = await steps.execute({ ...quote, client, budget }).catch((error: unknown) => {
+    if (onPaid) await onPaid();
+    const outcome = await steps.execute(Object.assign(quote, { client, budget })).catch((error: unknown) => {
       if (error instanceof Refusal) account.settle(0);
       throw error;
     });

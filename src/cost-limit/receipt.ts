@@ -46,14 +46,12 @@ export function receiptFor<C extends Client>(
   const result = isRefused ? { errors: outcome.errors } : outcome;
   const refused = isRefused ? outcome.errors[0] : result.errors?.find(tellsClientToWait);
   const isExplained = costMode && price && (charged > 0 || !isRefused);
-  const cost: CostReport = {
-    requestedQueryCost: price?.requested ?? null,
-    actualQueryCost: actual ?? null,
-    charged,
-    ...(budget && budgetReport(budget)),
-    ...(idempotency && { idempotency }),
-    ...(isExplained && { depth: price.plan.depth, fields: explainPrice(price) }),
-  };
+  const cost: CostReport = Object.assign(
+    { requestedQueryCost: price?.requested ?? null, actualQueryCost: actual ?? null, charged },
+    budget && budgetReport(budget),
+    idempotency ? { idempotency } : undefined,
+    isExplained ? { depth: price.plan.depth, fields: explainPrice(price) } : undefined,
+  );
   return {
     client,
     operationName: operation?.definition.name?.value,

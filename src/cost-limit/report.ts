@@ -44,8 +44,16 @@ export function budgetReport({ capacity, available, refillPerSecond, maxInFlight
       restoreRate: refillPerSecond,
       maxInFlight,
     },
-    daily: daily && { ...daily, resetAt: new Date(daily.resetAt).toISOString().replace('.000', '') },
+    daily: daily && { limit: daily.limit, remaining: daily.remaining, resetAt: dayStart(daily.resetAt) },
   };
+}
+
+let lastDay = { ms: Number.NaN, text: '' };
+
+/** Writing a date is slow, and this one changes once a day. */
+function dayStart(ms: number): string {
+  if (ms !== lastDay.ms) lastDay = { ms, text: new Date(ms).toISOString().replace('.000', '') };
+  return lastDay.text;
 }
 
 /** Yoga sends `extensions.http` as headers, and leaves it out of the body. */
@@ -54,9 +62,12 @@ export function withReport(
   cost: CostReport,
   budget: Budget | undefined,
 ): ExecutionResult {
+  const headers = budget && budgetHeaders(budget);
   const given = Object(result.extensions?.http);
-  const http = { ...given, headers: { ...given.headers, ...(budget && budgetHeaders(budget)) } };
-  return { ...result, extensions: { ...result.extensions, cost, http } };
+  const extensions = result.extensions
+    ? { ...result.extensions, cost, http: { ...given, headers: { ...given.headers, ...headers } } }
+    : { cost, http: { headers: headers ?? {} } };
+  return Object.assign({}, result, { extensions });
 }
 
 /** The first two follow draft-ietf-httpapi-ratelimit-headers-10, whose numbers are all integers. */

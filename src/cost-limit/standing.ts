@@ -28,7 +28,10 @@ export function budgetOf(
   const bucket = lowest(balances, ({ points }) => points);
   const quota = lowest(balances, quotaLeft);
   const limit = quota.allowance.dailyQuota;
-  const maxInFlight = Math.min(...payers.flatMap(({ plan }) => plan.maxInFlight ?? []));
+  const maxInFlight = payers.reduce(
+    (least, { plan }) => Math.min(least, plan.maxInFlight ?? least),
+    Number.POSITIVE_INFINITY,
+  );
   return {
     capacity: bucket.allowance.capacity,
     refillPerSecond: bucket.allowance.refillPerSecond,

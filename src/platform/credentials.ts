@@ -40,7 +40,9 @@ export class Credentials<Holder extends object> {
 
   /** Undefined for a secret that is unknown, expired or revoked. */
   async verify(secret: string): Promise<Holder | undefined> {
-    return this.isOfThisKind(secret) ? this.#holders.fetch(sha256(secret)) : undefined;
+    if (!this.isOfThisKind(secret)) return undefined;
+    const hash = sha256(secret);
+    return this.#holders.get(hash) ?? this.#holders.fetch(hash);
   }
 
   /** Whether this process has lately issued the secret, or found it good. */

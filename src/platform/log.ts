@@ -3,7 +3,7 @@ import { messageOf, rootCause } from './errors.ts';
 
 export type { Logger };
 
-export function createLogger(level: LevelWithSilent, destination?: DestinationStream): Logger {
+export function createLogger(level: LevelWithSilent, destination = oncePerTurn()): Logger {
   return pino(
     {
       level,
@@ -13,6 +13,23 @@ export function createLogger(level: LevelWithSilent, destination?: DestinationSt
     },
     destination,
   );
+}
+
+/** Standard output, with one write for all the lines of a turn of the event loop. */
+function oncePerTurn(): DestinationStream {
+  const output = pino.destination({ sync: true });
+  let lines = '';
+  function flush(): void {
+    if (lines) output.write(lines);
+    lines = '';
+  }
+  process.on('exit', flush);
+  return {
+    write(line) {
+      if (!lines) setImmediate(flush);
+      lines += line;
+    },
+  };
 }
 
 /** Names what is kept, because drivers attach statements, parameters and passwords to their errors. */

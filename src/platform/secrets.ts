@@ -1,4 +1,4 @@
-import { createHash, randomBytes, timingSafeEqual } from 'node:crypto';
+import { hash, randomBytes, timingSafeEqual } from 'node:crypto';
 
 export function generateSecret(prefix: string): string {
   return `${prefix}${randomBytes(32).toString('base64url')}`;
@@ -6,7 +6,7 @@ export function generateSecret(prefix: string): string {
 
 /** Enough to store a generated secret by: 256 random bits cannot be guessed, however fast the hash. */
 export function sha256(text: string): string {
-  return createHash('sha256').update(text).digest('hex');
+  return hash('sha256', text);
 }
 
 /** Takes as long however much of the guess is right. */

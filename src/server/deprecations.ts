@@ -36,6 +36,7 @@ export class Deprecations {
 
   /** A route that is past its sunset refuses. A field does not, since it would take a whole screen with it. */
   noteRoute(call: Call, caller: Caller): Refusal | undefined {
+    if (this.#all.length === 0) return undefined;
     const used = this.#note(call, caller, (name) => name === call.route);
     const gone = used.find(({ sunset }) => +sunset <= Date.now());
     return (

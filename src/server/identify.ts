@@ -61,17 +61,17 @@ export function createIdentifier<User>({
   const lookups = new Ration(LOOKUPS);
 
   function callerOf(
-    from: Pick<Caller, 'ip' | 'address'>,
+    { ip, address }: Pick<Caller, 'ip' | 'address'>,
     partner: KeyHolder | undefined,
     member: Awaited<ReturnType<Users<User>['verify']>>,
   ): Caller<User> | undefined {
     const suspended = (partner?.suspended && 'partner') || (member?.isSuspended && 'member');
-    const suspension = suspended && {
-      refusal: refusal('CLIENT_SUSPENDED', `This ${suspended} is suspended. Ask the API's operator why.`),
-    };
-    if (!member) return partner && { id: partner.id, plan: partner.plan, ...from, ...suspension };
+    const refused = suspended
+      ? refusal('CLIENT_SUSPENDED', `This ${suspended} is suspended. Ask the API's operator why.`)
+      : undefined;
+    if (!member) return partner && { id: partner.id, plan: partner.plan, ip, address, refusal: refused };
     const plan = (member.plan && plans.find(member.plan)) || plans.member;
-    return { id: member.id, plan, user: member.user, through: partner, ...from, ...suspension };
+    return { id: member.id, plan, user: member.user, through: partner, ip, address, refusal: refused };
   }
 
   return async function identify(req: IncomingMessage): Promise<Caller<User>> {
@@ -101,10 +101,8 @@ export function createIdentifier<User>({
     }
 
     try {
-      const [partner, member] = await Promise.all([
-        key ? keys.verify(key) : undefined,
-        token ? users.verify(token) : undefined,
-      ]);
+      const partner = key ? await keys.verify(key) : undefined;
+      const member = token ? await users.verify(token) : undefined;
       const unknown =
         (key !== undefined && !partner && 'API key') || (token !== undefined && !member && 'token');
       const caller = !unknown && callerOf({ ip, address }, partner, member);

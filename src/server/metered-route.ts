@@ -1,11 +1,11 @@
 import { type ExecutionResult, OperationTypeNode } from 'graphql';
+import type { Plugin } from 'graphql-yoga';
 import {
   type Admission,
   type ClaimKey,
   isStream,
   refusal,
   selectedFields,
-  useMeter,
   YogaMeter,
 } from '../cost-limit/index.ts';
 import { parseKey } from '../idempotency/header.ts';
@@ -21,6 +21,8 @@ import { recordReceipt } from './receipts.ts';
 import { resourceRoute } from './resources.ts';
 import type { Services } from './services.ts';
 import type { Stores } from './stores.ts';
+
+type ParamsHandler = Parameters<NonNullable<Plugin<object, ServerContext>['onParams']>>[0]['paramsHandler'];
 
 const TAKES_EVENTS = /text\/(event-stream|\*)|\*\/\*/i;
 
@@ -95,7 +97,6 @@ export function meteredApi<User>(
     breaker: stores.redis?.breaker,
     mode: policy.mode,
     onStoreFailure: policy.onStoreFailure,
-    schema: api.schema,
     identify: (_, { call }) => identify(call),
     findDocument: (params, { plan, through }) =>
       findDocument(services, params, {
@@ -103,15 +104,26 @@ export function meteredApi<User>(
       }),
     assertAllowed,
     idempotency,
-    execute,
     onReceipt: (receipt, { call }) => recordReceipt(services, receipt, call.logLine),
   });
+
+  // Envelop's hooks have nothing to do: the meter has parsed and validated, and the API executes.
+  const runMetered: ParamsHandler = ({ request, params, context }) =>
+    meter.run({ schema: api.schema.current, request, params, context }, (admission) =>
+      execute(admission, context),
+    );
+  const plugin: Plugin<object, ServerContext> = {
+    onParams: ({ setParamsHandler }) => setParamsHandler(runMetered),
+  };
+  // A mistake in the prices stops the gateway as it starts.
+  meter.meterOf(api.schema.current);
 
   const payAndRead = async (call: Exchange, read: () => Promise<ExecutionResult>) =>
     meter.runForOnePoint(await identify(call), { call }, read);
   return {
     endpoint: graphqlEndpoint({
-      serves: { plugins: [useMeter(meter)] },
+      serves: { plugins: [plugin] },
+      refuse: ({ errors }, request, context) => meter.chargeFor({ errors }, request, context),
       maxBodyBytes: policy.limits.maxBodyBytes,
       log,
     }),

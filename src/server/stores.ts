@@ -7,6 +7,7 @@ import { createBoss } from '../platform/jobs/boss.ts';
 import { Jobs } from '../platform/jobs/queue.ts';
 import type { Logger } from '../platform/log.ts';
 import { connectRedis } from '../platform/redis/connect.ts';
+import { inOneWrite } from '../platform/redis/one-write.ts';
 import { redisWire } from '../platform/redis/wire.ts';
 import { Signals } from '../platform/signals.ts';
 
@@ -65,7 +66,7 @@ export async function openStores(environment: Environment, policy: Policy, log: 
 async function openRedis(url: string, { onStoreFailure }: Policy, log: Logger) {
   const connection = await connectRedis(url);
   const { client } = connection;
-  const budgets = redisStore(client);
+  const budgets = redisStore(inOneWrite(client));
   const probe = () => budgets.reserve(PROBE);
   const breaker = new Breaker({
     onDown(error) {

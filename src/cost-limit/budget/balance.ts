@@ -30,11 +30,14 @@ export function covers(balance: Balance, points: number): boolean {
 
 /** Adds points, or takes a negative number of them. The quota changes only if it is still that of `day`. */
 export function credited(balance: Balance, points: number, day = balance.day): Balance {
-  const { allowance, used } = balance;
+  const { allowance, now, refillsFrom, used } = balance;
   const isCounted = allowance.dailyQuota != null && day === balance.day;
   return {
-    ...balance,
-    ...withPointsAdded(allowance, balance, points),
+    allowance,
+    points: withPointsAdded(allowance, balance, points).points,
+    now,
+    refillsFrom,
+    day: balance.day,
     used: isCounted ? Math.max(0, used - points) : used,
   };
 }

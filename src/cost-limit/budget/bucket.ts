@@ -33,5 +33,9 @@ export function refilled(bucket: Bucket, stored: Omit<Level, 'now'> | undefined,
 }
 
 export function withPointsAdded({ capacity }: Bucket, level: Level, points: number): Level {
-  return { ...level, points: Math.min(capacity, level.points + points) };
+  return {
+    points: Math.min(capacity, level.points + points),
+    now: level.now,
+    refillsFrom: level.refillsFrom,
+  };
 }

@@ -7,19 +7,22 @@ import { redisScript } from './redis-script.ts';
  * so that the two agree to the last bit.
  *
  *     KEYS   each allowance's bucket and quota, then each window's calls
- *     ARGV   "reserve" or "refund", the points to add, the number of allowances,
- *            each allowance's capacity, refill, quota or "" and refunded day or "",
+ *     ARGV   one JSON list: "reserve" or "refund", the points to add, the number of allowances,
+ *            each allowance's capacity, refill, quota or false and refunded day or false,
  *            each window's limit, milliseconds and calls
- *     reply  granted, now, each allowance's points, refillsFrom, day and used, each window's wait
+ *     reply  one text: granted, now, each allowance's points, refillsFrom, day and used, each window's wait
  */
 export const applyCharge = redisScript(`
-local change, payers = tonumber(ARGV[2]), tonumber(ARGV[3])
+local args = cjson.decode(ARGV[1])
+local change, payers = args[2], args[3]
 local time = redis.call('TIME')
 local now = time[1] * 1000 + math.floor(time[2] / 1000)
 local fits = true
 
 -- A Lua number would lose its fraction on the way to the client, and its last digits on the way to a key.
-local function exact(number) return string.format('%.17g', number) end
+local function exact(number)
+  return string.format(number % 1 == 0 and math.abs(number) <= 2 ^ 53 and '%d' or '%.17g', number)
+end
 
 local function readPair(key)
   local first, second = string.match(redis.call('GET', key) or '', '(%S+) (%S+)')
@@ -34,7 +37,7 @@ local balances = {}
 for i = 1, payers do
   local it = {
     bucketKey = KEYS[2 * i - 1], quotaKey = KEYS[2 * i],
-    capacity = tonumber(ARGV[4 * i]), rate = tonumber(ARGV[4 * i + 1]), quota = tonumber(ARGV[4 * i + 2]),
+    capacity = args[4 * i], rate = args[4 * i + 1], quota = args[4 * i + 2],
     refillsFrom = now, day = math.floor(now / ${DAY_MS}), used = 0,
   }
   it.points = it.capacity
@@ -46,7 +49,7 @@ for i = 1, payers do
   if it.quota then
     local day, used = readPair(it.quotaKey)
     if day and day >= it.day then it.day, it.used = day, used end
-    it.isCounted = (tonumber(ARGV[4 * i + 3]) or it.day) == it.day
+    it.isCounted = (args[4 * i + 3] or it.day) == it.day
     fits = fits and -change <= math.max(0, it.quota - it.used)
   end
   fits = fits and it.points + ${SLACK} >= -change
@@ -56,16 +59,16 @@ end
 local windows = {}
 for i = 1, #KEYS - 2 * payers do
   local at = 4 * payers + 3 * i
-  local it = { key = KEYS[2 * payers + i], ms = tonumber(ARGV[at + 2]), calls = tonumber(ARGV[at + 3]) }
+  local it = { key = KEYS[2 * payers + i], ms = args[at + 2], calls = args[at + 3] }
   while (redis.call('LINDEX', it.key, 0) or now) + it.ms <= now do redis.call('LPOP', it.key) end
-  local mustLeave = redis.call('LINDEX', it.key, it.calls - ARGV[at + 1] - 1)
+  local mustLeave = redis.call('LINDEX', it.key, it.calls - args[at + 1] - 1)
   it.wait = mustLeave and mustLeave + it.ms - now or 0
   fits = fits and it.wait == 0
   windows[i] = it
 end
 
-local granted = fits or ARGV[1] == 'refund'
-local reply = { granted and 1 or 0, now }
+local granted = fits or args[1] == 'refund'
+local reply = { granted and 1 or 0, exact(now) }
 
 for _, it in ipairs(balances) do
   if granted then
@@ -87,7 +90,7 @@ for _, it in ipairs(windows) do
     for _ = 1, it.calls do redis.call('RPUSH', it.key, exact(calledAt)) end
     redis.call('PEXPIREAT', it.key, exact(calledAt + it.ms))
   end
-  reply[#reply + 1] = it.wait
+  reply[#reply + 1] = exact(it.wait)
 end
-return reply
+return table.concat(reply, ' ')
 `);

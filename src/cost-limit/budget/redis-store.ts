@@ -19,22 +19,22 @@ export function redisStore(redis: ScriptRunner, { keyPrefix = 'cs:' }: RedisStor
     reserved: readonly Balance[] = [],
   ) {
     const keys: string[] = [];
-    const args: (string | number)[] = [kind, change, charge.allowances.length];
+    const args: (string | number | false)[] = [kind, change, charge.allowances.length];
     for (const [index, allowance] of charge.allowances.entries()) {
       const key = keyPrefix + keyOf(charge, allowance);
       keys.push(`${key}:bucket`, `${key}:daily`);
       args.push(
         allowance.capacity,
         allowance.refillPerSecond,
-        allowance.dailyQuota ?? '',
-        reserved[index]?.day ?? '',
+        allowance.dailyQuota ?? false,
+        reserved[index]?.day ?? false,
       );
     }
     for (const { name, limit, ms, calls } of kind === 'reserve' ? charge.windows : []) {
       keys.push(keyPrefix + windowKeyOf(charge, name));
       args.push(limit, ms, calls);
     }
-    return applyCharge(redis, keys, args);
+    return applyCharge(redis, keys, [JSON.stringify(args)]);
   }
 
   return {
@@ -62,7 +62,7 @@ export function redisStore(redis: ScriptRunner, { keyPrefix = 'cs:' }: RedisStor
 }
 
 function numbersIn(reply: unknown): () => number {
-  const values = [reply].flat();
+  const values = String(reply).split(' ');
   return () => {
     const value = Number(values.shift());
     if (Number.isNaN(value)) throw new Error(`Unexpected reply from Redis: ${JSON.stringify(reply)}`);

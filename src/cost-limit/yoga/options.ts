@@ -1,4 +1,4 @@
-import type { ExecutionResult, GraphQLError, GraphQLSchema, OperationTypeNode } from 'graphql';
+import type { GraphQLError, OperationTypeNode } from 'graphql';
 import type { GraphQLParams } from 'graphql-yoga';
 import type { Breaker } from '../budget/breaker.ts';
 import type { StoreFailureMode } from '../budget/failover.ts';
@@ -48,13 +48,6 @@ export interface GatewayMeterOptions<C extends Client, ServerContext> extends Me
   readonly breaker?: Breaker;
   /** Throws a `Refusal` for a kind of operation that this request may not run. */
   readonly assertAllowed?: (kind: OperationTypeNode, serverContext: ServerContext) => void;
-  /** In place of Yoga's. */
-  readonly schema?: { readonly current: GraphQLSchema };
-  /** In place of Yoga's own execution. It throws a `Refusal` if nothing ran. */
-  readonly execute?: (
-    admission: Admission<C>,
-    serverContext: ServerContext,
-  ) => Promise<ExecutionResult | AsyncIterable<ExecutionResult>>;
 }
 
 /** What the plugin adds to the context, ahead of the server's own context factory. */

@@ -16,7 +16,6 @@ type Answer = ExecutionResult | AsyncIterable<ExecutionResult>;
 export function useMeter<C extends Client, ServerContext extends object>(
   meter: YogaMeter<C, ServerContext>,
 ): Plugin<Partial<CostLimitContext<C>>, ServerContext> {
-  const { options } = meter;
   const metered = new WeakSet<object>();
   let getEnveloped: YogaServer<object, object>['getEnveloped'];
 
@@ -57,12 +56,6 @@ export function useMeter<C extends Client, ServerContext extends object>(
     onParams({ paramsHandler: runInYoga, setParamsHandler }) {
       setParamsHandler(async ({ request, params, context }) => {
         metered.add(context);
-        const { schema, execute } = options;
-        if (schema && execute)
-          return meter.run({ schema: schema.current, request, params, context }, (admission) =>
-            execute(admission, context),
-          );
-
         const outcome = await meter.run(
           { schema: getEnveloped({ ...context, request, params }).schema, request, params, context },
           async (admission) =>

@@ -122,10 +122,14 @@ export async function deleteExpiredUsage(db: Database): Promise<void> {
   await deleteInBatches(db, usageWriters, lt(usageWriters.wroteAt, oldestKept));
 }
 
+/** The rows go as one parameter. Drizzle would take longer to write out a thousand than PostgreSQL to store them. */
 function addRows(tx: Database, rows: UsageRow[]) {
   return tx
     .insert(usage)
-    .values(rows)
+    .select(
+      sql`select * from json_to_recordset(${JSON.stringify(rows)}::text::json) as given ("clientId" text, minute timestamptz,
+        "operationName" text, outcome text, reason text, requests bigint, points bigint, "wouldCharge" bigint)`,
+    )
     .onConflictDoUpdate({
       target: [usage.clientId, usage.minute, usage.operationName, usage.outcome, usage.reason],
       set: {

@@ -1,11 +1,11 @@
 import type { ExecutionResult } from 'graphql';
-import { createYoga, type Plugin, processRegularResult, type YogaServerOptions } from 'graphql-yoga';
-import { isStream } from '../../cost-limit/index.ts';
+import { createYoga, getSSEProcessor, type Plugin, type YogaServerOptions } from 'graphql-yoga';
+import { isStream, Refusal } from '../../cost-limit/index.ts';
 import type { Logger } from '../../platform/log.ts';
 import type { Call, Exchange, Route } from '../http/exchange.ts';
 import { logHiddenCauses, masked } from './masking.ts';
 import { type RequestParams, readParams } from './params.ts';
-import { sendResult } from './respond.ts';
+import { sendResult, wantsEvents } from './respond.ts';
 
 export interface ServerContext {
   readonly call: Call;
@@ -13,9 +13,13 @@ export interface ServerContext {
   readonly exchange?: Exchange;
 }
 
+type Outcome = ExecutionResult | AsyncIterable<ExecutionResult>;
+
 export interface EndpointOptions {
   /** A schema for Yoga to run, or plugins that run operations themselves. */
   readonly serves: Pick<YogaServerOptions<ServerContext, object>, 'schema' | 'context' | 'plugins'>;
+  /** Answers a request that holds no operation to run. */
+  readonly refuse?: (refused: Refusal, request: Request, context: ServerContext) => Promise<ExecutionResult>;
   readonly maxBodyBytes: number;
   readonly log: Logger;
 }
@@ -23,37 +27,17 @@ export interface EndpointOptions {
 export interface Endpoint {
   readonly route: Route;
   /** Runs an operation that did not come by HTTP. */
-  run(call: Call, params: RequestParams): Promise<ExecutionResult | AsyncIterable<ExecutionResult>>;
+  run(call: Call, params: RequestParams): Promise<Outcome>;
 }
 
-/** Yoga, without the parts that the router or the meter does for it. */
-export function graphqlEndpoint({ serves, maxBodyBytes, log }: EndpointOptions): Endpoint {
+/**
+ * Yoga takes the request, runs the operation's hooks and sends event streams. Its body parsers, routing and
+ * content negotiation are left out: they would repeat what the router and `readParams` do, at more cost.
+ */
+export function graphqlEndpoint({ serves, refuse, maxBodyBytes, log }: EndpointOptions): Endpoint {
   const transport: Plugin<object, ServerContext> = {
-    async onRequestParse({ serverContext: { exchange }, setRequestParser }) {
-      const params = exchange && (await readParams(exchange, maxBodyBytes));
-      if (params) setRequestParser(() => params);
-    },
-
-    onExecutionResult({ request, result }) {
-      if (!result || !isStream(result)) return;
-      // Left to choose, Yoga prefers multipart, and lets a shared cache keep the stream.
-      request.headers.set('accept', 'text/event-stream');
-      Object.assign(Object(result).extensions.http.headers, {
-        'Cache-Control': 'private, no-store',
-        'X-Accel-Buffering': 'no',
-      });
-    },
-
-    onResultProcess({ result, resultProcessor, setResultProcessor, serverContext: { exchange } }) {
-      if (!exchange || isStream(result) || Array.isArray(result)) return;
-      logHiddenCauses(result, exchange, log);
-      // With no processor, the request has run by now, and its answer is worth more than a 406.
-      if (resultProcessor && resultProcessor !== processRegularResult) return;
-      sendResult(exchange, result);
-      setResultProcessor(() => alreadySent, 'application/json');
-    },
+    onRequest: ({ setRequestHandler }) => setRequestHandler(answer),
   };
-
   const yoga = createYoga<ServerContext>({
     ...serves,
     plugins: [...(serves.plugins ?? []), transport],
@@ -61,29 +45,49 @@ export function graphqlEndpoint({ serves, maxBodyBytes, log }: EndpointOptions):
     maskedErrors: { maskError: masked },
     cors: false,
     graphiql: false,
-    landingPage: false,
     logging: false,
-    maxRequestBodySize: false,
-    multipart: false,
     parserAndValidationCache: false,
   });
   // Yoga is a Proxy, which binds a method each time that it is read.
   const { handle, getResultForParams, graphqlEndpoint: path, fetchAPI } = yoga;
   const alreadySent = new fetchAPI.Response();
+  const asEvents = getSSEProcessor();
+
+  async function outcomeOf(request: Request, context: ServerContext, params: RequestParams | Refusal) {
+    let outcome: Outcome;
+    try {
+      outcome =
+        (await (params instanceof Refusal
+          ? (refuse?.(params, request, context) ?? { errors: params.errors })
+          : getResultForParams({ params, request }, context))) ?? {};
+    } catch (error) {
+      outcome = { errors: [masked(error)] };
+    }
+    if (!isStream(outcome)) logHiddenCauses(outcome, context.call, log);
+    return outcome;
+  }
+
+  async function answer(request: Request, context: ServerContext): Promise<Response> {
+    const { exchange } = context;
+    if (!exchange) throw new Error('Only the route may hand a request to Yoga.');
+    const outcome = await outcomeOf(request, context, await readParams(exchange, maxBodyBytes));
+    if (isStream(outcome) || wantsEvents(exchange)) {
+      const response = await asEvents(outcome, fetchAPI, 'text/event-stream');
+      response.headers.set('Cache-Control', 'private, no-store');
+      response.headers.set('X-Accel-Buffering', 'no');
+      return response;
+    }
+    sendResult(exchange, outcome);
+    return alreadySent;
+  }
 
   return {
     async route(exchange) {
-      // The router has matched the path and kept the query string. Yoga would route by both again.
+      // The router has matched the path and kept the query string. Yoga would answer /health itself.
       exchange.req.url = path;
       await handle(exchange.req, exchange.res, { call: exchange, exchange });
     },
-
-    async run(call, params) {
-      const request = new fetchAPI.Request(`http://localhost${path}`, { method: 'POST' });
-      const running = async () => getResultForParams({ params, request }, { call });
-      const result = (await running().catch((error: unknown) => ({ errors: [masked(error)] }))) ?? {};
-      if (!isStream(result)) logHiddenCauses(result, call, log);
-      return result;
-    },
+    run: (call, params) =>
+      outcomeOf(new fetchAPI.Request(`http://localhost${path}`, { method: 'POST' }), { call }, params),
   };
 }

@@ -2,7 +2,7 @@ import type { IncomingMessage } from 'node:http';
 import type { GraphQLParams } from 'graphql-yoga';
 import readRawBody from 'raw-body';
 import { z } from 'zod';
-import { refusal } from '../../cost-limit/index.ts';
+import { Refusal, refusal } from '../../cost-limit/index.ts';
 import { messageOf } from '../../platform/errors.ts';
 import type { Exchange } from '../http/exchange.ts';
 
@@ -25,10 +25,20 @@ export interface RequestParams extends GraphQLParams {
   documentId?: string;
 }
 
-/** Reads a GET's query string or a POST's JSON. Throws a `Refusal` for anything else. */
-export async function readParams(exchange: Exchange, maxBodyBytes: number): Promise<RequestParams> {
-  const given =
-    exchange.req.method === 'GET' ? fromQueryString(exchange) : await fromBody(exchange, maxBodyBytes);
+/** Reads a GET's query string or a POST's JSON, and refuses anything else. */
+export async function readParams(exchange: Exchange, maxBodyBytes: number): Promise<RequestParams | Refusal> {
+  try {
+    if (exchange.req.method === 'GET') return checked(fromQueryString(exchange), exchange);
+    assertJsonPost(exchange.req);
+    exchange.paramsJson = await readBody(exchange.req, maxBodyBytes);
+    return checked(parseJson(exchange.paramsJson, 'The body'), exchange);
+  } catch (error) {
+    if (error instanceof Refusal) return error;
+    throw error;
+  }
+}
+
+function checked(given: unknown, exchange: Exchange): RequestParams {
   if (Array.isArray(given))
     throw refusal('BAD_REQUEST', 'Batches are not served. Send one operation a request.');
   const { data: params, error } = paramsSchema.safeParse(given);
@@ -60,8 +70,7 @@ function fromQueryString(exchange: Exchange): unknown {
   };
 }
 
-async function fromBody(exchange: Exchange, maxBodyBytes: number): Promise<unknown> {
-  const { req } = exchange;
+function assertJsonPost(req: IncomingMessage): void {
   if (req.method !== 'POST') {
     throw refusal('BAD_REQUEST', 'Use GET or POST.', {
       http: { status: 405, headers: { Allow: 'GET, POST' } },
@@ -73,8 +82,6 @@ async function fromBody(exchange: Exchange, maxBodyBytes: number): Promise<unkno
       http: { status: 415 },
     });
   }
-  exchange.paramsJson = await readBody(req, maxBodyBytes);
-  return parseJson(exchange.paramsJson, 'The body');
 }
 
 async function readBody(req: IncomingMessage, limit: number): Promise<string> {

@@ -4,6 +4,7 @@ import type { Exchange } from '../http/exchange.ts';
 import { markPublic } from '../http/public-response.ts';
 
 const JSON_TYPES = /application\/(graphql-response\+json|json|\*)|\*\/\*/i;
+const EVENT_TYPES = /text\/(event-stream|\*)/i;
 const NEWER_JSON = 'application/graphql-response+json';
 
 /** What `extensions.http` holds, in a result or in an error. A `spec` status is 200 under application/json. */
@@ -32,23 +33,27 @@ export function sendResult(exchange: Exchange, result: Result): void {
   res.end((result.stringify ?? JSON.stringify)(forClient(result)));
 }
 
+/** Whether the client takes an event stream, and no JSON. */
+export function wantsEvents({ req: { headers } }: Exchange): boolean {
+  return headers.accept !== undefined && !JSON_TYPES.test(headers.accept) && EVENT_TYPES.test(headers.accept);
+}
+
 export function setHeaders(res: ServerResponse, result: ExecutionResult): void {
   for (const part of [result, ...(result.errors ?? [])]) {
-    for (const [name, value] of Object.entries(httpOf(part).headers ?? {})) res.setHeader(name, value);
+    const { headers } = httpOf(part);
+    for (const name in headers) res.setHeader(name, headers[name] ?? '');
   }
 }
 
 /** Without what was only for the server. */
-export function forClient({
-  data,
-  errors,
-  extensions: { http: _, ...extensions } = {},
-}: ExecutionResult): ExecutionResult {
-  return {
-    errors: errors?.map(withoutInternals),
-    data,
-    ...(Object.keys(extensions).length > 0 && { extensions }),
-  };
+export function forClient({ data, errors, extensions }: ExecutionResult): ExecutionResult {
+  let shown: ExecutionResult['extensions'];
+  for (const name in extensions) {
+    if (name === 'http') continue;
+    shown ??= {};
+    shown[name] = extensions[name];
+  }
+  return { errors: errors?.map(withoutInternals), data, extensions: shown };
 }
 
 function withoutInternals(error: GraphQLError): GraphQLError {
@@ -57,7 +62,8 @@ function withoutInternals(error: GraphQLError): GraphQLError {
 }
 
 function statusFor(result: ExecutionResult, isNewer: boolean): number {
-  const { errors = [] } = result;
+  const { errors } = result;
+  if (!errors) return httpOf(result).status ?? 200;
   const asked = [result, ...errors]
     .map(httpOf)
     .map(({ status = 0, spec }) => (spec && !isNewer ? 0 : status));

@@ -76,10 +76,16 @@ export function createRouter(
     }
 
     // A query string, or a path that is no route, may hold a secret.
-    const line = { requestId, method: req.method, route: exchange.route, status: res.statusCode };
     const ms = performance.now() - startedAt;
+    const line = {
+      requestId,
+      method: req.method,
+      route: exchange.route,
+      status: res.statusCode,
+      ms: Math.round(ms * 10) / 10,
+    };
     onResponse(line.route, line.status, ms);
-    log[logLine.level]({ ...line, ...logLine.fields, ms: Math.round(ms * 10) / 10 }, logLine.message);
+    log[logLine.level](Object.assign(line, logLine.fields), logLine.message);
   };
 }
 
