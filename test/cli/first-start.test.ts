@@ -1,6 +1,7 @@
 import { execSync } from 'node:child_process';
 import { statSync } from 'node:fs';
 import { join } from 'node:path';
+import sharp from 'sharp';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { idsOf, publish } from '../support/actions.ts';
 import { openPage, textOf } from '../support/browser.ts';
@@ -8,6 +9,11 @@ import { bearer, clientOf, times } from '../support/client.ts';
 import { cafesocial, run, serve } from '../support/command.ts';
 import { temporaryFolder } from '../support/processes.ts';
 import { programs } from '../support/programs.ts';
+
+async function demoPicture(endpoint) {
+  const { post } = await clientOf(endpoint).data('{ post(id: "pub_2100") { photo { url } } }');
+  return sharp(await (await fetch(post.photo.url)).arrayBuffer()).metadata();
+}
 
 describe('on embedded stores', () => {
   const env = { DATA_DIR: join(temporaryFolder(), 'a new folder') };
@@ -20,6 +26,7 @@ describe('on embedded stores', () => {
     const [, url] = await first.printed(/GraphiQL at (\S+)/);
     firstOutput = {
       asPartner: await clientOf(url, { 'x-api-key': key }).query('{ __typename }'),
+      picture: await demoPicture(url),
       usage: await run(['usage'], env),
       curl: execSync(curl, { encoding: 'utf8', stdio: 'pipe' }),
       code: await first.end('SIGINT'),
@@ -42,6 +49,10 @@ describe('on embedded stores', () => {
     expect(firstOutput.asPartner.cost.daily.limit).toBe(2_000_000);
     expect(firstOutput.usage.output).toMatch(/^prt_1 +Demo Roasters \(demo data\) +1 +1 /m);
     expect(statSync(join(env.DATA_DIR, 'admin-token')).mode & 0o777).toBe(0o600);
+  });
+
+  test('the demo data has pictures', () => {
+    expect(firstOutput.picture).toMatchObject({ format: 'webp', width: 800, height: 600 });
   });
 
   test('a second process on the folder is refused', async () => {

@@ -4,76 +4,31 @@ import { createSocialSchema } from '../../src/social/schema.ts';
 import { block, comment, like, publish } from '../support/actions.ts';
 import { onBothDatabases } from '../support/app.ts';
 import { gatherCast } from '../support/cast.ts';
+import { expectToSee, pathsTo } from '../support/paths.ts';
 
-const EVERYTHING = ['card', 'comment', 'content', 'name'];
+const PUBLIC = ['card', 'comment', 'content', 'post', 'reply', 'listed'];
+const EVERYTHING = [...PUBLIC, 'name'];
 const WHO_SEES_WHAT = {
   public: {
     owner: [...EVERYTHING, 'own', 'timeline', 'feed'],
-    follower: [...EVERYTHING, 'timeline', 'feed'],
-    stranger: [...EVERYTHING, 'feed'],
-    anonymous: ['card', 'comment', 'content', 'feed'],
+    follower: [...EVERYTHING, 'timeline', 'feed', 'letter'],
+    stranger: [...EVERYTHING, 'feed', 'letter'],
+    moderator: [...EVERYTHING, 'feed', 'case'],
+    anonymous: [...PUBLIC, 'feed'],
     blocked: [],
     blocker: ['card'],
   },
   private: {
     owner: [...EVERYTHING, 'own', 'timeline'],
-    follower: [...EVERYTHING, 'timeline'],
-    requester: ['card', 'comment'],
-    stranger: ['card', 'comment'],
+    follower: [...EVERYTHING, 'timeline', 'letter'],
+    requester: ['card', 'comment', 'letter'],
+    stranger: ['card', 'comment', 'letter'],
+    moderator: ['card', 'comment', 'case'],
     anonymous: [],
     blocked: [],
     blocker: ['card'],
   },
 };
-
-/** Each path: what it takes to see it, a query along it, and the text that shows it was seen. */
-function pathsTo({ name, owner, host, coffeeId, postId, replyId, hostPostId, commentId }) {
-  const ofOwner = (fields) => `{ user(id: "${owner.id}") { ${fields} } }`;
-  const list = (field) => `${field}(first: 100) { nodes { id } edges { node { id } } }`;
-  const quoted = (id) => `"${id}"`;
-  const [ownerId, hostId, post] = [owner.id, host.id, postId].map(quoted);
-  return {
-    'Query.user': ['card', ofOwner('id'), ownerId],
-    'Query.userByAlias': ['card', `{ userByAlias(alias: "${owner.alias}") { id } }`, ownerId],
-    'Query.node of a member': ['card', `{ node(id: ${ownerId}) { id } }`, ownerId],
-    'Query.nodes of a member': ['card', `{ nodes(ids: [${ownerId}]) { id } }`, ownerId],
-    'User.bio': ['card', ofOwner('bio'), 'Cups a lot.'],
-    'User.followers of another': ['card', `{ user(id: ${hostId}) { ${list('followers')} } }`, ownerId],
-    'User.following of another': ['card', `{ user(id: ${hostId}) { ${list('following')} } }`, ownerId],
-    'Post.likers of another': ['card', `{ post(id: "${hostPostId}") { ${list('likers')} } }`, ownerId],
-    'Post.comments of another': [
-      'comment',
-      `{ post(id: "${hostPostId}") { ${list('comments')} } }`,
-      quoted(commentId),
-    ],
-    'Comment.author': [
-      'comment',
-      `{ node(id: "${commentId}") { ... on Comment { author { id } } } }`,
-      ownerId,
-    ],
-    'User.name': ['name', ofOwner('name'), 'Olga'],
-    'User.email': ['own', ofOwner('email'), '@example.com'],
-    'User.blocked': ['own', ofOwner(list('blocked')), 'usr_'],
-    ...(name === 'private' && { 'User.followRequests': ['own', ofOwner(list('followRequests')), 'usr_'] }),
-    'User.postCount': ['content', ofOwner('postCount'), '"postCount":1'],
-    'User.followingCount': ['content', ofOwner('followingCount'), '"followingCount":1'],
-    'User.posts': ['content', ofOwner(list('posts')), post],
-    'User.followers': ['content', ofOwner(list('followers')), hostId],
-    'User.following': ['content', ofOwner(list('following')), hostId],
-    'Query.post': ['content', `{ post(id: ${post}) { id } }`, post],
-    'Post.author': ['content', `{ post(id: ${post}) { author { id } } }`, ownerId],
-    'Query.node of a post': ['content', `{ node(id: ${post}) { id } }`, post],
-    'Query.nodes of a reply': ['content', `{ nodes(ids: ["${replyId}"]) { id } }`, quoted(replyId)],
-    'Comment.post': ['content', `{ node(id: "${replyId}") { ... on Comment { post { id } } } }`, post],
-    'Query.searchPosts': ['content', `{ searchPosts(text: "word${name}") { nodes { id } } }`, post],
-    'Query.hashtag': ['content', `{ hashtag(name: "tag${name}") { name } }`, `tag${name}`],
-    'Hashtag.posts': ['content', `{ hashtag(name: "tag${name}") { ${list('posts')} } }`, post],
-    'Coffee.posts': ['content', `{ coffee(id: "${coffeeId}") { ${list('posts')} } }`, post],
-    'Query.publicPosts': ['feed', `{ ${list('publicPosts')} }`, post],
-    'Query.timeline': ['timeline', `{ ${list('timeline')} }`, post],
-    'Query.viewer': ['own', '{ viewer { id } }', ownerId],
-  };
-}
 
 // A follow and a notification are their owner's alone, and have tests of their own.
 test('the table walks every field that reaches a member, post or comment', () => {
@@ -98,16 +53,9 @@ onBothDatabases('who sees what', (app) => {
       cast = await gatherCast(app, profile, { isPrivate: profile === 'private' });
     });
 
-    test.for(Object.entries(WHO_SEES_WHAT[profile]))('as %s', async ([role, sees]) => {
-      const [seen, expected] = [{}, {}];
-      for (const [path, [needs, query, sign]] of Object.entries(pathsTo(cast))) {
-        const { data, code } = await cast.viewers[role].query(query);
-        expect(code, path).toBe(role === 'anonymous' && needs === 'timeline' ? 'UNAUTHENTICATED' : undefined);
-        seen[path] = JSON.stringify(data).includes(sign);
-        expected[path] = sees.includes(needs);
-      }
-      expect(seen).toEqual(expected);
-    });
+    test.for(Object.entries(WHO_SEES_WHAT[profile]))('as %s', ([role, sees]) =>
+      expectToSee(cast, role, sees),
+    );
 
     test('a mutation answers for what is hidden as it does for what is missing', async () => {
       const mutations = ({ user, post, reply }) => [
@@ -116,6 +64,10 @@ onBothDatabases('who sees what', (app) => {
         `addComment(input: { postId: "${post}", body: "a" }) { id }`,
         `updatePost(id: "${post}", input: { score: 1 }) { id }`,
         `deletePost(id: "${post}")`,
+        `reportPost(postId: "${post}", reason: "a")`,
+        `appeal(id: "${post}", message: "a")`,
+        `sendMessage(input: { userId: "${user}", body: "a" }) { id }`,
+        `signalTyping(userId: "${user}")`,
         `deleteComment(id: "${reply}") { id }`,
         ...['follow', 'acceptFollower', 'removeFollower'].map((name) => `${name}(userId: "${user}") { id }`),
       ];

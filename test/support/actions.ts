@@ -12,6 +12,14 @@ export async function comment(member, postId, body = 'A comment.') {
 
 export const like = (member, postId) => member.data(`mutation { likePost(postId: "${postId}") { id } }`);
 
+export const report = (member, postId, reason = 'Spam.') =>
+  member.data(`mutation { reportPost(postId: "${postId}", reason: "${reason}") }`);
+
+export async function sendMessage(member, other, body = 'Hello.') {
+  const mutation = 'mutation ($input: SendMessageInput!) { sendMessage(input: $input) { id } }';
+  return (await member.data(mutation, { input: { userId: other.id, body } })).sendMessage.id;
+}
+
 const relation = (name) => (member, other) =>
   member.data(`mutation { ${name}(userId: "${other.id}") { id } }`);
 export const follow = relation('follow');

@@ -1,12 +1,15 @@
 import { importCoffees } from '../../src/social/coffees/commands.ts';
-import { accept, block, comment, follow, like, publish } from './actions.ts';
+import { accept, block, comment, follow, like, publish, report, sendMessage } from './actions.ts';
+
+export const MODERATOR = { moderatorScopes: ['read', 'write'] };
 
 /**
  * An owner, with a post, and everyone who may or may not see them. The owner has also liked, commented on
- * and followed a public host, which gives each list a chance to show them.
+ * and followed a public host, which gives each list a chance to show them, and has written to every member but
+ * the moderator. The post has been reported, unless it is a draft.
  */
-export async function gatherCast(app, name, { isPrivate }) {
-  const owner = await app.member(`${name}_owner`, { isPrivate, name: 'Olga', bio: 'Cups a lot.' });
+export async function gatherCast(app, name, { isDraft = false, ...profile }) {
+  const owner = await app.member(`${name}_owner`, { ...profile, name: 'Olga', bio: 'Cups a lot.' });
   const [follower, requester, stranger, blocked, blocker, host] = await Promise.all(
     ['follower', 'requester', 'stranger', 'blocked', 'blocker', 'host'].map((role) =>
       app.member(`${name}_${role}`),
@@ -16,20 +19,32 @@ export async function gatherCast(app, name, { isPrivate }) {
     await follow(member, owner);
     await accept(owner, member);
   }
-  if (isPrivate) await follow(requester, owner);
+  if (profile.isPrivate) await follow(requester, owner);
   await follow(owner, host);
 
   const coffeeId = `caf_${name}`;
   await importCoffees(app.db, [{ id: coffeeId, name, origin: null, shopUrl: 'https://shop.example.com' }]);
-  const postId = await publish(owner, `word${name} #tag${name}`, { coffeeId });
-  const replyId = await comment(host, postId);
-  await like(host, postId);
+  const postId = await publish(owner, `word${name} #tag${name}`, { coffeeId, withPhoto: isDraft });
+  const replyId = isDraft ? 'com_99999' : await comment(host, postId);
+  if (!isDraft) await Promise.all([like(host, postId), report(host, postId)]);
   const hostPostId = await publish(host);
   const commentId = await comment(owner, hostPostId);
   await like(owner, hostPostId);
+  for (const member of [follower, requester, stranger, blocked, blocker, host])
+    await sendMessage(owner, member);
 
   await block(owner, blocked);
   await block(blocker, owner);
-  const viewers = { owner, follower, requester, stranger, blocked, blocker, anonymous: app.anonymous };
-  return { name, viewers, owner, host, coffeeId, postId, replyId, hostPostId, commentId };
+  const moderator = await app.member(`${name}_moderator`, MODERATOR);
+  const viewers = {
+    owner,
+    follower,
+    requester,
+    stranger,
+    blocked,
+    blocker,
+    moderator,
+    anonymous: app.anonymous,
+  };
+  return { name, url: app.url, viewers, owner, host, coffeeId, postId, replyId, hostPostId, commentId };
 }

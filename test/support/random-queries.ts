@@ -6,6 +6,7 @@ const REQUIRED_ARGUMENTS = {
   user: 'id: "usr_3"',
   userByAlias: 'alias: "demo"',
   post: 'id: "pub_2100"',
+  conversation: 'userId: "usr_3"',
   coffee: 'id: "caf_001"',
   hashtag: 'name: "café"',
   searchPosts: 'text: "notas"',
@@ -13,7 +14,7 @@ const REQUIRED_ARGUMENTS = {
   nodes: 'ids: ["usr_1", "pub_2100", "com_310", "caf_001", "usr_99999"]',
 };
 
-/** Valid queries of CafeSocial, with fragments, aliases, merged fields, variables and directives. */
+/** Valid queries of CafeSocial, for a moderator, with fragments, aliases, merged fields, variables and directives. */
 export function randomQueries(schema, { abstract }) {
   return fc.noShrink(fc.infiniteStream(fc.noBias(fc.nat()))).map((numbers) => {
     const below = (limit) => numbers.next().value % limit;

@@ -17,9 +17,11 @@ let member;
 
 beforeAll(async () => {
   await saveCommunity(app.db, inventCommunity('none', Date.now()));
-  member = await app.member();
+  member = await app.member('moderator', { moderatorScopes: ['read', 'write'] });
   await member.data(
-    `mutation { ${times(6, (n) => `f${n}: follow(userId: "usr_${n + 1}") { id }`).join(' ')} }`,
+    `mutation { ${times(6, (n) => `f${n}: follow(userId: "usr_${n + 1}") { id }`).join(' ')}
+      sendMessage(input: { userId: "usr_3", body: "Hello." }) { id }
+      reportPost(postId: "pub_2100", reason: "Spam.") takeDown(id: "com_311", reason: "Spam.") }`,
   );
 });
 
@@ -61,14 +63,14 @@ test('the two are equal when every page is full and nothing is null or abstract'
 /** CafeSocial's types, over a world in which everything exists and every list is long enough. */
 function schemaWithFullPages() {
   const full = createSocialSchema();
-  const leaves = { DateTime: new Date(0), BrewMethod: 'V60', FollowState: 'NONE' };
+  const leafOf = (type) => (type.name === 'DateTime' ? new Date(0) : (type.getValues?.()[0].value ?? 1));
   for (const type of Object.values(full.getTypeMap())) {
     if (!isCompositeType(type) || isAbstractType(type) || type.name.startsWith('__')) continue;
     for (const field of Object.values(type.getFields())) {
       const named = getNamedType(field.type);
       field.resolve = (parent, { first }) => {
-        const value = isCompositeType(named) ? { size: first ?? 20 } : (leaves[named.name] ?? 1);
-        return isListType(getNullableType(field.type)) ? times(parent.size, () => value) : value;
+        const value = isCompositeType(named) ? { size: first ?? 20 } : leafOf(named);
+        return isListType(getNullableType(field.type)) ? times(parent?.size ?? 1, () => value) : value;
       };
     }
   }

@@ -1,0 +1,86 @@
+import { expect } from 'vitest';
+
+/** Each path: what it takes to see it, a query along it, and the text that shows it was seen. */
+export function pathsTo({ name, owner, host, coffeeId, postId, replyId, hostPostId, commentId }) {
+  const ofOwner = (fields) => `{ user(id: "${owner.id}") { ${fields} } }`;
+  const list = (field) => `${field}(first: 100) { nodes { id } edges { node { id } } }`;
+  const withOwner = (fields) => `{ conversation(userId: "${owner.id}") { ${fields} } }`;
+  const inAll = (fields) => `{ conversations { nodes { ${fields} } } }`;
+  const quoted = (id) => `"${id}"`;
+  const [ownerId, hostId, post] = [owner.id, host.id, postId].map(quoted);
+  return {
+    'Query.user': ['card', ofOwner('id'), ownerId],
+    'Query.userByAlias': ['card', `{ userByAlias(alias: "${owner.alias}") { id } }`, ownerId],
+    'Query.node of a member': ['card', `{ node(id: ${ownerId}) { id } }`, ownerId],
+    'Query.nodes of a member': ['card', `{ nodes(ids: [${ownerId}]) { id } }`, ownerId],
+    'User.bio': ['card', ofOwner('bio'), 'Cups a lot.'],
+    'User.followers of another': ['card', `{ user(id: ${hostId}) { ${list('followers')} } }`, ownerId],
+    'User.following of another': ['card', `{ user(id: ${hostId}) { ${list('following')} } }`, ownerId],
+    'Post.likers of another': ['card', `{ post(id: "${hostPostId}") { ${list('likers')} } }`, ownerId],
+    'Post.comments of another': [
+      'comment',
+      `{ post(id: "${hostPostId}") { ${list('comments')} } }`,
+      quoted(commentId),
+    ],
+    'Comment.author': [
+      'comment',
+      `{ node(id: "${commentId}") { ... on Comment { author { id } } } }`,
+      ownerId,
+    ],
+    'User.name': ['name', ofOwner('name'), 'Olga'],
+    'User.email': ['own', ofOwner('email'), '@example.com'],
+    'User.blocked': ['own', ofOwner(list('blocked')), 'usr_'],
+    ...(name === 'private' && { 'User.followRequests': ['own', ofOwner(list('followRequests')), 'usr_'] }),
+    'User.postCount': ['listed', ofOwner('postCount'), '"postCount":1'],
+    'User.followingCount': ['content', ofOwner('followingCount'), '"followingCount":1'],
+    'User.posts': ['post', ofOwner(list('posts')), post],
+    'User.followers': ['content', ofOwner(list('followers')), hostId],
+    'User.following': ['content', ofOwner(list('following')), hostId],
+    'Query.post': ['post', `{ post(id: ${post}) { id } }`, post],
+    'Post.author': ['post', `{ post(id: ${post}) { author { id } } }`, ownerId],
+    'Query.node of a post': ['post', `{ node(id: ${post}) { id } }`, post],
+    'Query.nodes of a reply': ['reply', `{ nodes(ids: ["${replyId}"]) { id } }`, quoted(replyId)],
+    'Comment.post': ['reply', `{ node(id: "${replyId}") { ... on Comment { post { id } } } }`, post],
+    'Query.searchPosts': ['listed', `{ searchPosts(text: "word${name}") { nodes { id } } }`, post],
+    'Query.hashtag': ['listed', `{ hashtag(name: "tag${name}") { name } }`, `tag${name}`],
+    'Hashtag.posts': ['listed', `{ hashtag(name: "tag${name}") { ${list('posts')} } }`, post],
+    'Coffee.posts': ['listed', `{ coffee(id: "${coffeeId}") { ${list('posts')} } }`, post],
+    'Query.publicPosts': ['feed', `{ ${list('publicPosts')} }`, post],
+    'Query.timeline': ['timeline', `{ ${list('timeline')} }`, post],
+    'Query.conversation': ['letter', withOwner('with { id }'), ownerId],
+    'Query.conversations': ['letter', inAll('with { id }'), ownerId],
+    'Message.sender': ['letter', withOwner('messages { nodes { sender { id } } }'), ownerId],
+    'Conversation.with another': ['own', inAll('with { id }'), hostId],
+    'Message.recipient who is another': ['own', inAll('messages { nodes { recipient { id } } }'), hostId],
+    'ModerationCase.author': [
+      'case',
+      '{ moderation { queue(first: 100) { nodes { author { id } } } } }',
+      ownerId,
+    ],
+    'Query.viewer': ['own', '{ viewer { id } }', ownerId],
+  };
+}
+
+/** Walks every path as one of a cast. `sees` lists what they have a right to, and they must see nothing else. */
+export async function expectToSee(cast, role, sees) {
+  const [seen, expected] = [{}, {}];
+  const walk = async ([path, [needs, query, sign]]) => {
+    const { data, code } = await cast.viewers[role].query(query);
+    expect(code, path).toBe(refusalOf(role, query));
+    seen[path] = JSON.stringify(data).includes(sign);
+    expected[path] = sees.includes(needs);
+  };
+  for (const path of Object.entries(pathsTo(cast))) await walk(path);
+
+  const cached = { card: `/v1/users/${cast.owner.id}`, post: `/v1/posts/${cast.postId}` };
+  for (const [needs, path] of role === 'anonymous' ? Object.entries(cached) : []) {
+    seen[path] = (await fetch(cast.url + path)).status;
+    expected[path] = sees.includes(needs) ? 200 : 404;
+  }
+  expect(seen, role).toEqual(expected);
+}
+
+function refusalOf(role, query) {
+  if (role === 'anonymous' && /^{ (timeline|conversation|moderation)/.test(query)) return 'UNAUTHENTICATED';
+  return role !== 'moderator' && query.startsWith('{ moderation') ? 'FORBIDDEN' : undefined;
+}
