@@ -82,5 +82,5 @@ CREATE INDEX "idempotency_keys_by_age" ON "cafesocial"."idempotency_keys" USING 
 CREATE INDEX "usage_by_minute" ON "cafesocial"."usage" USING btree ("minute");--> statement-breakpoint
 CREATE INDEX "api_keys_by_partner" ON "cafesocial"."api_keys" USING btree ("partner_id","id");--> statement-breakpoint
 CREATE INDEX "webhook_deliveries_by_endpoint" ON "cafesocial"."webhook_deliveries" USING btree ("endpoint_id","id");--> statement-breakpoint
-CREATE INDEX "webhook_deliveries_by_subject" ON "cafesocial"."webhook_deliveries" USING btree ("subject_id");--> statement-breakpoint
+CREATE INDEX "webhook_deliveries_by_subject" ON "cafesocial"."webhook_deliveries" USING btree ("subject_id","endpoint_id","id");--> statement-breakpoint
 CREATE INDEX "webhook_deliveries_by_age" ON "cafesocial"."webhook_deliveries" USING btree ("created_at");

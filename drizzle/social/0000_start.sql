@@ -98,6 +98,7 @@ CREATE TABLE "conversations" (
 	"member_id" bigint NOT NULL,
 	"other_id" bigint NOT NULL,
 	"last_message_at" timestamp (3) with time zone NOT NULL,
+	"last_received" bigint DEFAULT 0 NOT NULL,
 	"read_through" bigint DEFAULT 0 NOT NULL,
 	CONSTRAINT "conversations_member_id_other_id_pk" PRIMARY KEY("member_id","other_id")
 );
@@ -263,9 +264,9 @@ CREATE INDEX "blocks_by_blocker" ON "blocks" USING btree ("blocker_id","created_
 CREATE INDEX "blocks_by_blocked" ON "blocks" USING btree ("blocked_id");--> statement-breakpoint
 CREATE INDEX "coffees_by_name" ON "coffees" USING btree ("sort_name","id");--> statement-breakpoint
 CREATE INDEX "comments_by_post" ON "comments" USING btree ("post_id","created_at","id");--> statement-breakpoint
-CREATE INDEX "comments_by_author" ON "comments" USING btree ("author_id");--> statement-breakpoint
+CREATE INDEX "comments_by_author" ON "comments" USING btree ("author_id","id");--> statement-breakpoint
 CREATE INDEX "count_changes_by_member" ON "count_changes" USING btree ("member_id");--> statement-breakpoint
-CREATE INDEX "data_exports_by_member" ON "data_exports" USING btree ("member_id");--> statement-breakpoint
+CREATE INDEX "data_exports_by_member" ON "data_exports" USING btree ("member_id","id");--> statement-breakpoint
 CREATE INDEX "follows_by_followee" ON "follows" USING btree ("followee_id","accepted","since","follower_id");--> statement-breakpoint
 CREATE INDEX "follows_by_follower" ON "follows" USING btree ("follower_id","accepted","since","followee_id");--> statement-breakpoint
 CREATE INDEX "follows_notified" ON "follows" USING btree ("followee_id") WHERE "follows"."notify_of_posts";--> statement-breakpoint
@@ -278,15 +279,16 @@ CREATE INDEX "messages_by_recipient" ON "messages" USING btree ("recipient_id","
 CREATE INDEX "messages_by_pair" ON "messages" USING btree (least("sender_id", "recipient_id"),greatest("sender_id", "recipient_id"),"sent_at","id");--> statement-breakpoint
 CREATE INDEX "moderation_cases_by_age" ON "moderation_cases" USING btree ("opened_at","id");--> statement-breakpoint
 CREATE INDEX "moderation_decisions_by_age" ON "moderation_decisions" USING btree ("decided_at","id");--> statement-breakpoint
-CREATE INDEX "moderation_decisions_by_member" ON "moderation_decisions" USING btree ("member_id");--> statement-breakpoint
-CREATE INDEX "reports_by_reporter" ON "reports" USING btree ("reporter_id");--> statement-breakpoint
+CREATE INDEX "moderation_decisions_by_member" ON "moderation_decisions" USING btree ("member_id","id");--> statement-breakpoint
+CREATE INDEX "reports_by_post" ON "reports" USING btree ("post_id","created_at");--> statement-breakpoint
+CREATE INDEX "reports_by_reporter" ON "reports" USING btree ("reporter_id","post_id");--> statement-breakpoint
 CREATE UNIQUE INDEX "notifications_once" ON "notifications" USING btree ("actor_id","recipient_id","kind",coalesce("comment_id", "post_id", 0));--> statement-breakpoint
 CREATE INDEX "notifications_by_recipient" ON "notifications" USING btree ("recipient_id","created_at","id");--> statement-breakpoint
 CREATE INDEX "notifications_unread" ON "notifications" USING btree ("recipient_id","created_at","id") WHERE not "notifications"."is_read";--> statement-breakpoint
 CREATE INDEX "notifications_by_post" ON "notifications" USING btree ("post_id");--> statement-breakpoint
 CREATE INDEX "notifications_by_comment" ON "notifications" USING btree ("comment_id") WHERE "notifications"."comment_id" is not null;--> statement-breakpoint
 CREATE INDEX "notifications_by_age" ON "notifications" USING btree ("created_at");--> statement-breakpoint
-CREATE INDEX "photos_by_owner" ON "photos" USING btree ("owner_id");--> statement-breakpoint
+CREATE INDEX "photos_by_owner" ON "photos" USING btree ("owner_id","id");--> statement-breakpoint
 CREATE INDEX "photos_by_post" ON "photos" USING btree ("post_id");--> statement-breakpoint
 CREATE UNIQUE INDEX "photos_of_profiles" ON "photos" USING btree ("owner_id") WHERE "photos"."is_for_profile" and "photos"."state" = 'ready';--> statement-breakpoint
 CREATE INDEX "photos_unwanted" ON "photos" USING btree ("id") WHERE ("photos"."state" = 'discarded' or "photos"."owner_id" is null or (not "photos"."is_for_profile" and "photos"."post_id" is null));--> statement-breakpoint

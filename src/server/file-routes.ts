@@ -3,9 +3,11 @@ import type { Database } from '../platform/database/database.ts';
 import type { Files } from '../platform/storage/open.ts';
 import { isDownloadable } from '../social/exports/commands.ts';
 import { findPhoto } from '../social/photos/queries.ts';
-import { type Exchange, type Routes, sendError } from './http/exchange.ts';
+import { type Exchange, onlyGet, type Routes, sendError } from './http/exchange.ts';
 
 const IMAGE = /^([\w-]{43})\.(?:small|medium|large)\.webp$/;
+/** Only for a file that was found: a cache would keep a failure for as long. */
+const IMMUTABLE = { 'Cache-Control': 'public, max-age=31536000, immutable', Vary: 'Origin' };
 const BAD_LINK = 'The link has expired, or has been altered. Ask for a new one.';
 
 /** Photos, exports, and the uploads of a folder store. A link is the credential, so these are not metered. */
@@ -13,6 +15,7 @@ export function fileRoutes(db: Database, { storage, links }: Files): Routes {
   async function send({ req, res }: Exchange, key: string, headers: Record<string, string>): Promise<void> {
     const file = await storage.read(key);
     if (!file) return sendError(res, 404, 'NOT_FOUND', 'There is no such file.');
+    if (headers['Cache-Control']) res.removeHeader('X-Request-Id');
     res.writeHead(200, { ...headers, 'Content-Length': file.bytes });
     if (req.method === 'HEAD') file.content.destroy();
     // A client that hangs up is no fault of ours.
@@ -20,18 +23,16 @@ export function fileRoutes(db: Database, { storage, links }: Files): Routes {
   }
 
   return {
-    async '/images/:id'(exchange) {
+    '/images/:id': onlyGet(async (exchange) => {
       const { res, pathId, queryString } = exchange;
       const [key, name] = [`images/${pathId}`, IMAGE.exec(pathId)?.[1]];
       const photo = name ? await findPhoto(db, name) : undefined;
       if (!photo || !(photo.isShown || links.termsOf(`/${key}`, queryString)))
         return sendError(res, 404, 'NOT_FOUND', 'There is no such image.');
-      if (photo.isShown)
-        res.setHeader('Cache-Control', 'public, max-age=31536000, immutable').removeHeader('X-Request-Id');
-      await send(exchange, key, { 'Content-Type': 'image/webp' });
-    },
+      await send(exchange, key, { 'Content-Type': 'image/webp', ...(photo.isShown && IMMUTABLE) });
+    }),
 
-    async '/exports/:id'(exchange) {
+    '/exports/:id': onlyGet(async (exchange) => {
       const { res, pathId, queryString } = exchange;
       const key = `exports/${pathId}`;
       if (!(links.termsOf(`/${key}`, queryString) && (await isDownloadable(db, pathId.replace('.zip', '')))))
@@ -40,7 +41,7 @@ export function fileRoutes(db: Database, { storage, links }: Files): Routes {
         'Content-Type': 'application/zip',
         'Content-Disposition': 'attachment; filename="cafesocial.zip"',
       });
-    },
+    }),
 
     async '/uploads/:id'({ req, res, pathId, queryString }) {
       const key = `uploads/${pathId}`;

@@ -8,7 +8,7 @@ import type { Effects } from './graph/actor.ts';
 import { classifyJob } from './moderation/screening.ts';
 import { expireNotifications } from './notifications/commands.ts';
 import { photoJobs } from './photos/jobs.ts';
-import { withdrawJob } from './posts/publishing.ts';
+import { retellJob } from './posts/partner-news.ts';
 import { pushJob } from './push/jobs.ts';
 import { timelineJobs } from './timeline/jobs.ts';
 
@@ -21,7 +21,7 @@ export function socialJobs(effects: Effects, policy: Policy): JobHandler[] {
     ...(storage ? [...photoJobs(effects, storage), ...exportJobs(storage)] : []),
     expireNotifications,
     classifyJob(effects),
-    withdrawJob(effects),
+    retellJob(effects),
     pushJob(effects),
     eraseJob(effects),
   ];

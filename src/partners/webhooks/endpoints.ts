@@ -65,6 +65,13 @@ export function resend(db: Database, jobs: Jobs, id: number): Promise<Delivery> 
       await tx.update(deliveries).set({ state: 'PENDING' }).where(eq(deliveries.id, id)).returning(),
       'delivery',
     );
+    if (
+      (await tx.$count(
+        endpoints,
+        and(eq(endpoints.id, delivery.endpointId), eq(endpoints.isEnabled, true)),
+      )) === 0
+    )
+      throw fieldError('CONFLICT', 'Its endpoint is disabled. Enable it first.');
     await startAttempts(tx, jobs, delivery);
     return delivery;
   });

@@ -1,4 +1,4 @@
-import { and, arrayContains, eq, exists, isNull, lt, not, or } from 'drizzle-orm';
+import { and, arrayContains, desc, eq, isNull, lt, not, or, sql } from 'drizzle-orm';
 import { z } from 'zod';
 import type { Database } from '../../platform/database/database.ts';
 import type { JobKind } from '../../platform/jobs/kinds.ts';
@@ -21,23 +21,37 @@ export const DELIVER: JobKind<Attempt> = {
   lane: 'leased',
   payload: attempt,
   leaseSeconds: 30,
+  // An endpoint that hangs must not hold up photos and mail.
+  isBulk: true,
 };
 
 export interface WebhookEvent {
   readonly type: (typeof EVENT_TYPES)[number];
   readonly data: { readonly id: string; readonly coffeeId: string | null; readonly score: number | null };
+  /** Only for endpoints whose last news of the post is that it was published. */
+  readonly isOnlyForThoseTold?: boolean;
 }
 
 /** In the transaction of the change, so that no event is lost or sent for what was rolled back. */
-export async function queueEvent(tx: Database, jobs: Jobs, { type, data }: WebhookEvent): Promise<void> {
+export async function queueEvent(
+  tx: Database,
+  jobs: Jobs,
+  { type, data, isOnlyForThoseTold }: WebhookEvent,
+): Promise<void> {
   const isAboveScore =
     data.coffeeId !== null && data.score !== null ? lt(endpoints.scoreAbove, data.score) : undefined;
+  const lastNews = tx
+    .select({ event: deliveries.event })
+    .from(deliveries)
+    .where(and(eq(deliveries.subjectId, data.id), eq(deliveries.endpointId, endpoints.id)))
+    .orderBy(desc(deliveries.id))
+    .limit(1);
+  const wasTold = sql`${lastNews} = 'post.published'`;
   // Whoever heard of a post hears of its removal, though its score has been edited since.
-  const hasHeard = exists(
-    tx
-      .select()
-      .from(deliveries)
-      .where(and(eq(deliveries.endpointId, endpoints.id), eq(deliveries.subjectId, data.id))),
+  const isWanted = or(
+    isNull(endpoints.scoreAbove),
+    isAboveScore,
+    type === 'post.removed' ? wasTold : undefined,
   );
   const wanting = await tx
     .select({ endpointId: endpoints.id })
@@ -48,7 +62,7 @@ export async function queueEvent(tx: Database, jobs: Jobs, { type, data }: Webho
         eq(endpoints.isEnabled, true),
         not(partners.suspended),
         arrayContains(endpoints.events, [type]),
-        or(isNull(endpoints.scoreAbove), isAboveScore, type === 'post.removed' ? hasHeard : undefined),
+        isOnlyForThoseTold ? wasTold : isWanted,
       ),
     );
   if (wanting.length === 0) return;

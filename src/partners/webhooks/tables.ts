@@ -40,7 +40,7 @@ export const deliveries = gatewayTable(
   },
   (table) => [
     index('webhook_deliveries_by_endpoint').on(table.endpointId, table.id),
-    index('webhook_deliveries_by_subject').on(table.subjectId),
+    index('webhook_deliveries_by_subject').on(table.subjectId, table.endpointId, table.id),
     index('webhook_deliveries_by_age').on(table.createdAt),
   ],
 );

@@ -24,7 +24,14 @@ export const moderationSchema = section(
   z
     .strictObject({
       rules: section(z.array(rule), []),
-      classifierUrl: z.url({ protocol: /^https?$/, error: 'expected an http:// or https:// URL' }).nullish(),
+      classifierUrl: z
+        .url({ protocol: /^https?$/, abort: true, error: 'expected an http:// or https:// URL' })
+        // fetch refuses such a URL, with an error that would put it in the log.
+        .refine(
+          (url) => !new URL(url).username && !new URL(url).password,
+          'cannot hold a password. Set CLASSIFIER_TOKEN',
+        )
+        .nullish(),
       classifierSeconds: seconds.max(60).default(5),
       publishBelow: score.default(0.4),
       rejectFrom: score.default(0.9),

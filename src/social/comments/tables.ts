@@ -16,6 +16,6 @@ export const comments = pgTable(
   },
   (table) => [
     index('comments_by_post').on(table.postId, table.createdAt, table.id),
-    index('comments_by_author').on(table.authorId),
+    index('comments_by_author').on(table.authorId, table.id),
   ],
 );

@@ -2,6 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import { and, eq } from 'drizzle-orm';
 import { z } from 'zod';
 import { parseSettings } from '../../platform/config/parse-settings.ts';
 import type { Database } from '../../platform/database/database.ts';
@@ -20,7 +21,7 @@ export interface DemoAccount extends z.output<typeof savedCredentials> {
   readonly token: string;
 }
 
-/** Fills a database that has no members. Undefined if the members are not the demo's. */
+/** Fills a database that has no members. Undefined if the members are not the demo's, or its member has gone. */
 export async function openDemo(
   db: Database,
   dataDir: string,
@@ -34,7 +35,8 @@ export async function openDemo(
     await saveCommunity(db, inventCommunity(await hashPassword(password), Date.now()));
     if (storage) await addDemoPictures(db, storage);
   }
-  if (!existsSync(file)) return undefined;
+  const isActive = and(eq(users.id, DEMO_MEMBER.id), eq(users.standing, 'active'));
+  if (!existsSync(file) || (await db.$count(users, isActive)) === 0) return undefined;
   const credentials = parseSettings(savedCredentials, await readJsonFile(file), file);
   return { ...credentials, token: await new Sessions(db).issue(db, DEMO_MEMBER.id) };
 }

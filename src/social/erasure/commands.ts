@@ -4,13 +4,14 @@ import { inTransaction } from '../../platform/database/transaction.ts';
 import type { JobKind } from '../../platform/jobs/kinds.ts';
 import { type Accounts, confirmPassword } from '../accounts/commands.ts';
 import type { Actor } from '../graph/actor.ts';
+import { newestPlace, place } from '../posts/partner-news.ts';
 import { lockMembers } from '../users/relations.ts';
 import { users } from '../users/tables.ts';
 
 const progress = z.object({
   memberId: z.int(),
   /** While partners are still being told of their public posts, the last that they were told of. */
-  withdrawnThrough: z.int().optional(),
+  withdrawBefore: place.optional(),
 });
 
 export const ERASE: JobKind<z.output<typeof progress>> = {
@@ -33,7 +34,7 @@ export async function deleteAccount(accounts: Accounts, actor: Actor, password: 
     await accounts.sessions.revokeAll(tx, actor.id);
     await actor.jobs.enqueue(tx, ERASE, {
       memberId: actor.id,
-      withdrawnThrough: member?.isPrivate ? undefined : 0,
+      withdrawBefore: member?.isPrivate ? undefined : await newestPlace(tx, actor.id),
     });
   });
 }

@@ -10,7 +10,7 @@ import type { Effects } from '../graph/actor.ts';
 import { likes } from '../likes/tables.ts';
 import { messages } from '../messages/tables.ts';
 import { notifications } from '../notifications/tables.ts';
-import { withdrawSome } from '../posts/publishing.ts';
+import { tellOfSome } from '../posts/partner-news.ts';
 import { posts } from '../posts/tables.ts';
 import { inboxEntries, inboxes } from '../timeline/tables.ts';
 import { users } from '../users/tables.ts';
@@ -48,11 +48,11 @@ const STEPS: readonly Step[] = [
 
 /** Each job erases one batch, and enqueues the next. */
 export function eraseJob(effects: Effects) {
-  return handle(ERASE, async (tx, { memberId, withdrawnThrough }) => {
-    if (withdrawnThrough !== undefined) {
+  return handle(ERASE, async (tx, { memberId, withdrawBefore }) => {
+    if (withdrawBefore) {
       return effects.jobs.enqueue(tx, ERASE, {
         memberId,
-        withdrawnThrough: await withdrawSome(tx, effects, memberId, withdrawnThrough),
+        withdrawBefore: await tellOfSome(tx, effects, 'post.removed', memberId, withdrawBefore),
       });
     }
     for (const step of STEPS) {

@@ -3,7 +3,7 @@ import { z } from 'zod';
 import type { Database } from '../../platform/database/database.ts';
 import { onlyRow } from '../../platform/database/sql.ts';
 import { inTransaction } from '../../platform/database/transaction.ts';
-import type { JobKind } from '../../platform/jobs/kinds.ts';
+import { HOUR, type JobKind } from '../../platform/jobs/kinds.ts';
 import { generateSecret } from '../../platform/secrets.ts';
 import type { Actor } from '../graph/actor.ts';
 import { requireFiles } from '../graph/errors.ts';
@@ -18,6 +18,9 @@ export const WRITE_EXPORT: JobKind<number> = {
   payload: z.int(),
   leaseSeconds: 1800,
 };
+/** By then its retries are over, and it will never be done. */
+const GIVEN_UP_AFTER_MS = 6 * HOUR * 1000;
+
 export const isKept = gt(dataExports.requestedAt, sql`now() - interval '7 days'`);
 
 export const exportKey = (name: string) => `exports/${name}.zip`;
@@ -28,7 +31,7 @@ export function requestExport(actor: Actor): Promise<DataExport> {
   return inTransaction(actor.db, async (tx) => {
     await lockMembers(tx, [actor.id], 'exclusive');
     const latest = await findExport({ db: tx, id: actor.id });
-    if (latest && !latest.isDone) return latest;
+    if (latest && !latest.isDone && Date.now() - +latest.requestedAt < GIVEN_UP_AFTER_MS) return latest;
     const task = onlyRow(
       await tx
         .insert(dataExports)

@@ -63,7 +63,7 @@ async function writeArchive(db: Database, storage: Storage, memberId: number, pa
     );
 
   for (const [name, section] of Object.entries(SECTIONS))
-    add(`${name}.jsonl`, true, () => linesOf(db, section(memberId)));
+    add(`${name}.jsonl`, true, () => linesOf(db, section, memberId));
   for (const { name } of pictures) {
     add(`photos/${name}.webp`, false, async function* () {
       yield* (await storage.read(sizeKey(name, 'large')))?.content ?? [];

@@ -13,7 +13,7 @@ export const dataExports = pgTable(
     isDone: boolean('is_done').notNull().default(false),
     requestedAt: instant('requested_at').notNull().default(currentInstant),
   },
-  (table) => [index('data_exports_by_member').on(table.memberId)],
+  (table) => [index('data_exports_by_member').on(table.memberId, table.id)],
 );
 
 export type DataExport = typeof dataExports.$inferSelect;

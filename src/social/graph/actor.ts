@@ -10,6 +10,8 @@ import type { Member } from '../visibility/viewer.ts';
 export interface PublicPostEvent {
   readonly type: 'post.published' | 'post.removed';
   readonly data: { id: string; authorId: string; coffeeId: string | null; score: number | null };
+  /** For a post that is not public any more. */
+  readonly isOnlyForThoseTold?: boolean;
 }
 
 /** What a write sets in motion. The first three take the write's transaction. */

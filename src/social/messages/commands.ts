@@ -45,11 +45,14 @@ export function sendMessage(actor: Actor, recipientId: number, text: string): Pr
       .insert(conversations)
       .values([
         { memberId: senderId, otherId: recipientId, lastMessageAt },
-        { memberId: recipientId, otherId: senderId, lastMessageAt },
+        { memberId: recipientId, otherId: senderId, lastMessageAt, lastReceived: id },
       ])
       .onConflictDoUpdate({
         target: [conversations.memberId, conversations.otherId],
-        set: { lastMessageAt },
+        set: {
+          lastMessageAt,
+          lastReceived: sql`greatest(${conversations.lastReceived}, excluded.last_received)`,
+        },
       });
     actor.signals.send(tx, MESSAGE_SENT, { id, senderId, recipientId });
     await requestPushes(tx, actor, 'message', [{ id, recipientId }]);

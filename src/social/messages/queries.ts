@@ -20,17 +20,16 @@ interface ConversationRow {
 export type Conversation = Seen<ConversationRow>;
 export type Message = Seen<MessageRow>;
 
-const { memberId, otherId, lastMessageAt, readThrough } = conversations;
+const { memberId, otherId, lastMessageAt, lastReceived, readThrough } = conversations;
 const { senderId, recipientId } = messages;
 
 const theirs = sql`(select other.read_through from ${conversations} other where other.member_id = ${otherId} and other.other_id = ${memberId})`;
-const unread = sql`exists (select from ${messages} where ${recipientId} = ${memberId} and ${senderId} = ${otherId} and ${messages.id} > ${readThrough})`;
 const conversationColumns = {
   id: otherId,
   lastMessageAt,
   readThrough,
   otherReadThrough: sql`${theirs}`.mapWith(Number),
-  hasUnread: sql<boolean>`${unread}`,
+  hasUnread: sql<boolean>`${lastReceived} > ${readThrough}`,
 };
 
 const conversationList: Listable<ConversationRow> = {

@@ -31,6 +31,8 @@ export const conversations = pgTable(
     memberId: userReference('member_id'),
     otherId: userReference('other_id'),
     lastMessageAt: instant('last_message_at').notNull(),
+    /** The id of the last message that the other has sent. */
+    lastReceived: reference('last_received').notNull().default(0),
     /** The id of the last message that the member has read. */
     readThrough: reference('read_through').notNull().default(0),
   },

@@ -9,7 +9,7 @@ import { notFound } from '../graph/errors.ts';
 import { postIds, userIds } from '../graph/ids.ts';
 import { reasonText } from '../graph/input.ts';
 import { likes } from '../likes/tables.ts';
-import { requestWithdrawal } from '../posts/publishing.ts';
+import { requestRetelling } from '../posts/partner-news.ts';
 import { users } from '../users/tables.ts';
 import { assertModerator } from './moderators.ts';
 import { aboutContent, type Decision, recordDecision, setStatus } from './status.ts';
@@ -71,7 +71,8 @@ export function setSuspended(
   reason: string,
 ): Promise<void> {
   return asModerator(actor, isSuspended ? 'SUSPEND' : 'REINSTATE', reason, async (tx, decision) => {
-    if (memberId === actor.id) throw fieldError('FORBIDDEN', 'Moderators cannot suspend themselves.');
+    if (memberId === actor.id)
+      throw fieldError('FORBIDDEN', 'Moderators cannot suspend or reinstate themselves.');
     const isThem = eq(users.id, memberId);
     const [member] = await tx
       .select({ standing: users.standing, isPrivate: users.isPrivate })
@@ -82,7 +83,7 @@ export function setSuspended(
     const standing = isSuspended ? 'suspended' : 'active';
     if (member.standing === standing) throw fieldError('CONFLICT', `They are ${standing} already.`);
     await tx.update(users).set({ standing }).where(isThem);
-    if (isSuspended && !member.isPrivate) await requestWithdrawal(tx, actor, memberId);
+    if (!member.isPrivate) await requestRetelling(tx, actor, memberId, !isSuspended);
     const news = isSuspended ? 'Your account was suspended.' : 'Your account was reinstated.';
     await recordDecision(tx, actor, decision, { memberId, subjectId: userIds.format(memberId), news });
   });

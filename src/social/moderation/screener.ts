@@ -7,8 +7,8 @@ const classification = z.object({ score: z.number().min(0).max(1) });
 
 export interface Material {
   readonly text: string;
-  /** WebP. */
-  readonly image?: Buffer | undefined;
+  /** WebP. If it rejects, there is no score. */
+  readImage(): Promise<Buffer | undefined>;
 }
 
 /** The automatic stage. A score goes from 0, harmless, to 1. */
@@ -39,10 +39,11 @@ export class Screener {
   }
 
   /** 0 with no classifier, and null if it gave no score. */
-  async classify({ text, image }: Material): Promise<number | null> {
+  async classify({ text, readImage }: Material): Promise<number | null> {
     const { classifierUrl, classifierSeconds } = this.#policy;
     if (!classifierUrl) return 0;
     try {
+      const image = await readImage();
       const response = await fetch(classifierUrl, {
         method: 'POST',
         headers: {

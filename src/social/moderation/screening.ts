@@ -37,9 +37,10 @@ export function classifyJob(effects: Effects) {
       content?.status === 'screening' && content.revision === revision;
     const before = await lockContent(db, subject);
     if (!isWaiting(before)) return;
-    const image =
-      subject.kind === 'post' && files ? await photoBytesOfPost(db, files, subject.id) : undefined;
-    const score = await screener.classify({ text: before.text, image });
+    const score = await screener.classify({
+      text: before.text,
+      readImage: async () => (subject.kind === 'post' ? photoBytesOfPost(db, files, subject.id) : undefined),
+    });
     await inTransaction(db, async (tx) => {
       const content = await lockContent(tx, subject);
       if (isWaiting(content))

@@ -37,7 +37,8 @@ export const reports = pgTable(
   },
   (table) => [
     primaryKey({ columns: [table.postId, table.reporterId] }),
-    index('reports_by_reporter').on(table.reporterId),
+    index('reports_by_post').on(table.postId, table.createdAt),
+    index('reports_by_reporter').on(table.reporterId, table.postId),
   ],
 );
 
@@ -57,6 +58,6 @@ export const decisions = pgTable(
   },
   (table) => [
     index('moderation_decisions_by_age').on(table.decidedAt, table.id),
-    index('moderation_decisions_by_member').on(table.memberId),
+    index('moderation_decisions_by_member').on(table.memberId, table.id),
   ],
 );

@@ -6,7 +6,7 @@ import { onlyRow } from '../../platform/database/sql.ts';
 import { inTransaction } from '../../platform/database/transaction.ts';
 import { fieldError } from '../../platform/graphql/errors.ts';
 import { parseInput } from '../../platform/graphql/input.ts';
-import type { JobKind } from '../../platform/jobs/kinds.ts';
+import { HOUR, type JobKind } from '../../platform/jobs/kinds.ts';
 import { generateSecret } from '../../platform/secrets.ts';
 import type { Actor } from '../graph/actor.ts';
 import { notFound, requireFiles } from '../graph/errors.ts';
@@ -19,9 +19,12 @@ import { photos } from './tables.ts';
 
 /** For an upload that began just before its URL expired. */
 const GRACE_SECONDS = 300;
+/** Longer than all the retries of `PROCESS`. */
+const ABANDON_AFTER_SECONDS = 6 * HOUR;
 const SIZE_RANGE = `must be from 1 to ${MAX_BYTES}`;
 
 export const PROCESS: JobKind<number> = { name: 'photos.process', lane: 'leased', payload: z.int() };
+export const ABANDON: JobKind<number> = { name: 'photos.abandon', lane: 'atomic', payload: z.int() };
 export const EXPIRE_UPLOAD: JobKind<{ id: number; uploadName: string }> = {
   name: 'photos.expire-upload',
   lane: 'leased',
@@ -103,7 +106,11 @@ export async function confirmUpload(actor: Actor, id: number): Promise<void> {
       .set({ state: 'processing' })
       .where(and(isTheirs, eq(photos.state, 'awaiting')))
       .returning();
-    if (confirmed) await actor.jobs.enqueue(tx, PROCESS, id);
+    if (!confirmed) return;
+    await actor.jobs.enqueue(tx, PROCESS, id);
+    await actor.jobs.enqueue(tx, ABANDON, id, {
+      startAfter: new Date(Date.now() + ABANDON_AFTER_SECONDS * 1000),
+    });
   });
 }
 

@@ -9,7 +9,7 @@ import { screen } from '../moderation/screening.ts';
 import { notify } from '../notifications/commands.ts';
 import { posts } from '../posts/tables.ts';
 import { users } from '../users/tables.ts';
-import { discardProfilePhoto, EXPIRE_UPLOAD, PROCESS } from './commands.ts';
+import { ABANDON, discardProfilePhoto, EXPIRE_UPLOAD, PROCESS } from './commands.ts';
 import { originalKey, SIZE_NAMES, sizeKey, uploadKey } from './formats.ts';
 import { sizesOf } from './pictures.ts';
 import { isUnwanted, type PhotoRow, photos } from './tables.ts';
@@ -37,10 +37,9 @@ export function photoJobs(effects: Effects, storage: Storage): JobHandler[] {
         .update(photos)
         .set({ state: isAttached ? 'ready' : 'discarded', width, height })
         .where(eq(photos.id, id));
-      const { postId, ownerId } = current;
-      if (isAttached && postId !== null) await screen(tx, effects, { kind: 'post', id: postId });
-      if (problem && ownerId !== null)
-        await notify(tx, effects, [{ kind: 'PHOTO_FAILED', recipientId: ownerId, postId, message: problem }]);
+      if (isAttached && current.postId !== null)
+        await screen(tx, effects, { kind: 'post', id: current.postId });
+      if (problem) await tellOwner(tx, current, problem);
       return true;
     });
     // Its row may have been swept while the sizes were being made.
@@ -54,11 +53,23 @@ export function photoJobs(effects: Effects, storage: Storage): JobHandler[] {
   ): Promise<string | undefined> {
     if (!image) return 'Your photo is damaged, and could not be read.';
     if (!isForProfile) return undefined;
-    const score = await effects.screener.classify({ text: '', image });
+    const score = await effects.screener.classify({ text: '', readImage: async () => image });
     if (score === null) throw new Error('A profile photo waits for the classifier.');
     return effects.screener.verdictOn(score) === 'published'
       ? undefined
       : 'Your photo did not pass the automatic check.';
+  }
+
+  /** Otherwise an original, with its metadata, would be kept for good, and its owner left waiting. */
+  async function abandon(tx: Database, id: number): Promise<void> {
+    const isProcessing = and(eq(photos.id, id), eq(photos.state, 'processing'));
+    const [photo] = await tx.update(photos).set({ state: 'discarded' }).where(isProcessing).returning();
+    if (photo) await tellOwner(tx, photo, 'Your photo could not be processed. Upload it again.');
+  }
+
+  async function tellOwner(tx: Database, { ownerId, postId }: PhotoRow, message: string): Promise<void> {
+    if (ownerId !== null)
+      await notify(tx, effects, [{ kind: 'PHOTO_FAILED', recipientId: ownerId, postId, message }]);
   }
 
   async function deleteFiles({ name }: PhotoRow): Promise<void> {
@@ -69,6 +80,7 @@ export function photoJobs(effects: Effects, storage: Storage): JobHandler[] {
 
   return [
     handle(PROCESS, process),
+    handle(ABANDON, abandon),
     handle(EXPIRE_UPLOAD, async (db, { id, uploadName }) => {
       await db
         .update(photos)

@@ -57,12 +57,15 @@ export async function findPhoto(db: Database, name: string): Promise<Photo | und
   )[0];
 }
 
+/** Undefined if the post has no photo. Rejects if it has one that cannot be read. */
 export async function photoBytesOfPost(
   db: Database,
-  { storage }: Files,
+  files: Files | undefined,
   postId: number,
 ): Promise<Buffer | undefined> {
   const photo = await photoOfPost({ db, id: null }, postId);
-  const file = photo && (await storage.read(sizeKey(photo.name, 'medium')));
-  return file ? buffer(file.content) : undefined;
+  if (!photo) return undefined;
+  const file = await files?.storage.read(sizeKey(photo.name, 'medium'));
+  if (!file) throw new Error("The post's photo is not in this process's storage.");
+  return buffer(file.content);
 }

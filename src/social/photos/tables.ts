@@ -24,7 +24,7 @@ export const photos = pgTable(
     height: integer('height').notNull().default(0),
   },
   (table) => [
-    index('photos_by_owner').on(table.ownerId),
+    index('photos_by_owner').on(table.ownerId, table.id),
     index('photos_by_post').on(table.postId),
     uniqueIndex('photos_of_profiles')
       .on(table.ownerId)

@@ -1,3 +1,4 @@
+import { createPrivateKey } from 'node:crypto';
 import { JWT } from 'google-auth-library';
 import { z } from 'zod';
 import { parseSettings } from '../../platform/config/parse-settings.ts';
@@ -7,7 +8,7 @@ import type { Pusher } from './pusher.ts';
 const serviceAccount = z.object({
   project_id: z.string(),
   client_email: z.string(),
-  private_key: z.string(),
+  private_key: z.string().refine(isRsaKey, 'is not an RSA private key'),
 });
 const failure = z.object({
   error: z.object({
@@ -56,4 +57,12 @@ export async function fcmPusher(credentialsFile: string, fetchImplementation = f
       throw new Error(`FCM answered ${status}.`);
     },
   };
+}
+
+function isRsaKey(pem: string): boolean {
+  try {
+    return createPrivateKey(pem).asymmetricKeyType === 'rsa';
+  } catch {
+    return false;
+  }
 }

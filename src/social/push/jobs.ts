@@ -2,7 +2,7 @@ import { eq } from 'drizzle-orm';
 import { handle } from '../../platform/jobs/kinds.ts';
 import type { Effects } from '../graph/actor.ts';
 import { messageIds, notificationIds } from '../graph/ids.ts';
-import { findMessage } from '../messages/queries.ts';
+import { findConversation, findMessage } from '../messages/queries.ts';
 import { findNotification } from '../notifications/queries.ts';
 import { authorOf } from '../users/queries.ts';
 import type { Member } from '../visibility/viewer.ts';
@@ -40,9 +40,9 @@ async function pushFor(viewer: Member, { about, id }: PushRequest): Promise<Push
     `${(await authorOf({ viewer, authorId })).alias} ${deed}.`;
   if (about === 'message') {
     const message = await findMessage(viewer, id);
-    return message
-      ? { id: messageIds.format(id), text: await by(message.senderId, 'sent you a message') }
-      : undefined;
+    const conversation = message && (await findConversation(viewer, message.senderId));
+    if (!conversation || conversation.readThrough >= id) return undefined;
+    return { id: messageIds.format(id), text: await by(conversation.id, 'sent you a message') };
   }
   const notification = await findNotification(viewer, id);
   if (!notification || notification.isRead) return undefined;

@@ -1,10 +1,10 @@
-import { and, eq, not } from 'drizzle-orm';
+import { and, eq, ne } from 'drizzle-orm';
 import { z } from 'zod';
 import { inTransaction } from '../../platform/database/transaction.ts';
 import { parseInput, text } from '../../platform/graphql/input.ts';
 import { acceptRequests } from '../follows/commands.ts';
 import type { Actor } from '../graph/actor.ts';
-import { requestWithdrawal } from '../posts/publishing.ts';
+import { requestRetelling } from '../posts/partner-news.ts';
 import { lockMembers } from './relations.ts';
 import { users } from './tables.ts';
 
@@ -20,12 +20,14 @@ export async function updateProfile(actor: Actor, input: unknown): Promise<void>
   const changes = parseInput(profileChanges, input);
   if (Object.values(changes).every((value) => value === undefined)) return;
   await inTransaction(actor.db, async (tx) => {
-    if (changes.isPrivate !== undefined) await lockMembers(tx, [actor.id], 'exclusive');
-    const wasPublic =
-      changes.isPrivate && (await tx.$count(users, and(eq(users.id, actor.id), not(users.isPrivate)))) > 0;
-    if (wasPublic) await requestWithdrawal(tx, actor, actor.id);
+    const { isPrivate } = changes;
+    if (isPrivate !== undefined) {
+      await lockMembers(tx, [actor.id], 'exclusive');
+      if ((await tx.$count(users, and(eq(users.id, actor.id), ne(users.isPrivate, isPrivate)))) > 0)
+        await requestRetelling(tx, actor, actor.id, !isPrivate);
+    }
     await tx.update(users).set(changes).where(eq(users.id, actor.id));
     // A public profile has no requests to answer.
-    if (changes.isPrivate === false) await acceptRequests(tx, actor);
+    if (isPrivate === false) await acceptRequests(tx, actor);
   });
 }

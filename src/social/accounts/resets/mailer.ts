@@ -2,7 +2,8 @@ import { createTransport } from 'nodemailer';
 import type { Environment } from '../../../platform/config/environment.ts';
 
 export function resetMailer({ smtpUrl, from, resetUrl }: NonNullable<Environment['mail']>) {
-  const transport = createTransport(smtpUrl);
+  // The defaults are longer than a job's lease, and a second worker would mail a second link.
+  const transport = createTransport({ url: smtpUrl, connectionTimeout: 10_000, socketTimeout: 30_000 });
   return async (address: string, token: string): Promise<void> => {
     // In the fragment, which a browser sends to no server.
     const link = Object.assign(new URL(resetUrl), { hash: `token=${token}` });
