@@ -2,9 +2,9 @@
 import assert from 'node:assert/strict';
 import { logInMembers, seededDatabase, startPostgres } from '../support/database.mjs';
 import { inTurn, interleave, rawPost } from '../support/load.mjs';
-import { post, ROOMY_PLAN, range } from '../support/measure.mjs';
+import { dataFrom, ROOMY_PLAN, range } from '../support/measure.mjs';
 import { POST_SCREEN, TIMELINE_SCREEN } from '../support/screens.mjs';
-import { serve, start, startRedis } from '../support/servers.mjs';
+import { serve, startProgram, startRedis } from '../support/servers.mjs';
 import { POSTS } from './api.mjs';
 
 const CLIENTS = 1000;
@@ -32,17 +32,15 @@ const servers = {
   ours: await serve({ script: 'bench/speed/ours.mjs', policy: { plans: { member: ROOMY_PLAN } }, env }),
 };
 for (const name of process.argv.length > 2 ? process.argv.slice(2) : PEERS) {
-  const peer = await start(process.execPath, ['bench/speed/peer.mjs', name], /Listening at (\S+)/, { env });
-  servers[name] = { ...peer, url: peer.match[1] };
+  servers[name] = await startProgram(['bench/speed/peer.mjs', name], env);
 }
 
 for (const [screen, bodyFor] of Object.entries(SCREENS)) {
-  const dataFrom = async ({ url }) =>
-    JSON.parse((await post(`${url}/graphql`, JSON.stringify(bodyFor(7)), clients[0])).text).data;
+  const sample = (server) => dataFrom(server, bodyFor(7), clients[0]);
   const requests = range(POSTS - 21, (n) => rawPost(bodyFor(n), clients[n % CLIENTS]));
   const table = await interleave(servers, inTurn(requests), ROUNDS);
   for (const server of Object.values(servers))
-    assert.deepEqual(await dataFrom(server), await dataFrom(servers.ours));
+    assert.deepEqual(await sample(server), await sample(servers.ours));
   console.log(`The ${screen} screen`);
   console.table(table);
 }

@@ -22,6 +22,10 @@ export function post(endpoint, body, headers = {}) {
   });
 }
 
+export async function dataFrom({ url }, body, headers) {
+  return JSON.parse((await post(`${url}/graphql`, JSON.stringify(body), headers)).text).data;
+}
+
 /** Calls `send` back to back on each connection, and resolves with how many calls a second that made. */
 export async function drive(send, { connections, seconds = 3600, requests = Number.POSITIVE_INFINITY }) {
   const startedAt = performance.now();

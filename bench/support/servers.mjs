@@ -52,6 +52,12 @@ export async function serve({ policy = {}, env = {}, script = 'dist/cli/main.js'
   return { ...gateway, url: gateway.match[1], endpoint: `${gateway.match[1]}/graphql` };
 }
 
+/** A script that prints the URL that it listens at. */
+export async function startProgram(args, env) {
+  const program = await start(process.execPath, args, /Listening at (\S+)/, { env });
+  return { ...program, url: program.match[1] };
+}
+
 export async function startRedis(port) {
   port ??= await freePort();
   const args = ['--port', port, '--bind', '127.0.0.1', '--save', ''];

@@ -14,7 +14,7 @@ describe('automatic', () => {
   const app = appForSuite({ policy: { plans: { member: stillPlan(5) } } });
 
   test('a miss costs a point; then the text registers, and the hash serves by POST and GET', async () => {
-    const query = 'query ($n: Int) { publicPosts(first: $n) { nodes { id } } }';
+    const query = 'query ($n: Int) { rateLimit { cost } publicPosts(first: $n) { nodes { id } } }';
     expect(await byHash(app.anonymous, query)).toMatchObject({
       code: NOT_FOUND,
       error: { message: 'PersistedQueryNotFound' },

@@ -1,0 +1,45 @@
+// Both screens on PostgreSQL at 100,000 members, against a bare handler. Then what a throttled request costs.
+import assert from 'node:assert/strict';
+import { logInMembers, seededDatabase, startPostgres } from './support/database.mjs';
+import { inTurn, interleave, load, rawPost } from './support/load.mjs';
+import { dataFrom, ROOMY_PLAN, range } from './support/measure.mjs';
+import { POST_SCREEN, TIMELINE_SCREEN } from './support/screens.mjs';
+import { serve, startProgram, startRedis } from './support/servers.mjs';
+
+const [MEMBERS, POSTS, CLIENTS] = [100_000, 90_000, 1000];
+const ROUNDS = { rounds: 5, seconds: 3, warmUpSeconds: 6, connections: 50 };
+/** Enough for one screen, and then nothing. */
+const SPENT_PLAN = { ...ROOMY_PLAN, capacity: 70, maxQueryCost: 70, refillPerSecond: 1e-3 };
+const SCREENS = {
+  post: (n) => ({ query: POST_SCREEN, variables: { id: `pub_${1 + ((n * 7919) % POSTS)}` } }),
+  timeline: () => ({ query: TIMELINE_SCREEN, variables: {} }),
+};
+
+const [postgres, redis] = [await startPostgres(), await startRedis()];
+const database = await seededDatabase(postgres, MEMBERS);
+const clients = (await logInMembers(database.sql, MEMBERS)).filter((_, n) => n % (MEMBERS / CLIENTS) === 50);
+const env = { REDIS_URL: redis.url, DATABASE_URL: database.url, NODE_ENV: 'production' };
+const serveOn = (member) => serve({ policy: { plans: { member } }, env, args: ['serve', '--no-worker'] });
+const servers = { ours: await serveOn(ROOMY_PLAN), ceiling: await startProgram(['bench/ceiling.mjs'], env) };
+
+for (const [screen, bodyFor] of Object.entries(SCREENS)) {
+  for (const [n, client] of clients.slice(0, 200).entries()) {
+    assert.deepEqual(
+      await dataFrom(servers.ceiling, bodyFor(n), client),
+      await dataFrom(servers.ours, bodyFor(n), client),
+    );
+  }
+  const requests = inTurn(range(20 * CLIENTS, (n) => rawPost(bodyFor(n), clients[n % CLIENTS])));
+  console.log(`The ${screen} screen`);
+  console.table(await interleave(servers, requests, ROUNDS));
+}
+
+const throttling = await serveOn(SPENT_PLAN);
+const timelines = inTurn(clients.map((client) => rawPost(SCREENS.timeline(), client)));
+await load(throttling, timelines, { connections: 50, seconds: 10, status: '' });
+const { perSecond, cpu } = await load(throttling, timelines, { connections: 50, seconds: 10, status: 429 });
+console.log(`A throttled timeline screen: ${Math.round(perSecond)} a second, ${Math.round(cpu)} µs of CPU`);
+
+await Promise.all([servers.ours.stop(), servers.ceiling.stop(), throttling.stop(), database.sql.end()]);
+await postgres.stop();
+process.exit();

@@ -1,0 +1,111 @@
+// Seeded random queries over the whole of CafeSocial's Query type, as trees that a search can vary.
+import { getNamedType, isAbstractType, isCompositeType, isRequiredArgument } from 'graphql';
+import { Dice } from '../../dist/social/demo/dice.js';
+import { createSocialSchema } from '../../dist/social/schema.js';
+import { range } from '../support/measure.mjs';
+
+const MAX_DEPTH = 8;
+const PAGE_SIZES = [1, 2, 3, 5, 10, 20, 20, 50, 100];
+
+/** `words`, `hashtags` and `coffees` are ones that the database has. */
+export function queryMaker({ members, posts, words, hashtags, coffees }) {
+  const schema = createSocialSchema();
+  const dice = new Dice();
+  const below = (limit) => Math.floor(dice.fraction() * limit);
+  /** Low ids are the famous, so a third of the picks have over a thousand followers. */
+  const member = () => 1 + Math.floor(members * dice.fraction() ** 4);
+  const anyId = () =>
+    dice.oneOf([
+      `usr_${member()}`,
+      `pub_${1 + below(posts)}`,
+      `com_${1 + below(posts)}`,
+      dice.oneOf(coffees),
+    ]);
+  const VALUES = {
+    'user.id': () => `usr_${member()}`,
+    'userByAlias.alias': () => `taster${member()}`,
+    'conversation.userId': () => `usr_${member()}`,
+    'post.id': () => `pub_${1 + below(posts)}`,
+    'coffee.id': () => dice.oneOf(coffees),
+    'hashtag.name': () => dice.oneOf(hashtags),
+    'searchPosts.text': () => range(1 + below(3), () => dice.oneOf(words)).join(' '),
+    'node.id': anyId,
+    'nodes.ids': () => range(dice.oneOf(PAGE_SIZES), anyId),
+    'timeline.withPhotoOnly': () => below(4) === 0,
+  };
+
+  function argumentsOf(field) {
+    return field.args.flatMap((arg) => {
+      const value = arg.name === 'first' ? dice.oneOf(PAGE_SIZES) : VALUES[`${field.name}.${arg.name}`]?.();
+      if (value === undefined && isRequiredArgument(arg))
+        throw new Error(`No values for ${field.name}.${arg.name}.`);
+      return value === undefined ? [] : `${arg.name}: ${JSON.stringify(value)}`;
+    });
+  }
+
+  function fieldOf(field, depth) {
+    const type = getNamedType(field.type);
+    return {
+      field,
+      depth,
+      args: argumentsOf(field),
+      parts: isCompositeType(type) ? selectionOf(type, depth + 1) : [],
+    };
+  }
+
+  function selectionOf(type, depth) {
+    if (isAbstractType(type))
+      return schema.getPossibleTypes(type).map((on) => ({ on, parts: selectionOf(on, depth) }));
+    const fields = Object.values(type.getFields());
+    const objects = fields.filter((field) => isCompositeType(getNamedType(field.type)));
+    const leaves = fields.filter((field) => !objects.includes(field));
+    // A page is asked for in order to read its items.
+    if (/(Connection|Edge)$/.test(type.name)) {
+      const items = dice.oneOf(objects.filter(({ name }) => name !== 'pageInfo'));
+      return [items, ...fields.filter(({ name }) => /^(pageInfo|cursor)$/.test(name) && below(2))].map(
+        (field) => fieldOf(field, depth),
+      );
+    }
+    const some = (from, count) => (from.length > 0 ? range(count, () => dice.oneOf(from)) : []);
+    const chosen =
+      depth === 0
+        ? some(fields, 1 + below(2))
+        : [
+            ...some(leaves, 1 + below(4)),
+            ...some(objects, depth < MAX_DEPTH ? below(3) + (leaves.length ? 0 : 1) : 0),
+          ];
+    return [...new Set(chosen)].map((field) => fieldOf(field, depth));
+  }
+
+  /** The same selection with one change: a field added, dropped, redrawn or given other arguments. */
+  function varied(parts, type) {
+    const at = below(parts.length);
+    const part = parts[at];
+    if (part.on) return parts.with(at, { ...part, parts: varied(part.parts, part.on) });
+    if (part.parts.length > 0 && below(3) > 0) {
+      return parts.with(at, { ...part, parts: varied(part.parts, getNamedType(part.field.type)) });
+    }
+    return dice.oneOf([
+      () => [...parts, fieldOf(dice.oneOf(Object.values(type.getFields())), part.depth)],
+      () => (parts.length > 1 ? parts.toSpliced(at, 1) : parts),
+      () => parts.with(at, fieldOf(part.field, part.depth)),
+      () => parts.with(at, { ...part, args: argumentsOf(part.field) }),
+    ])();
+  }
+
+  return {
+    below,
+    random: () => selectionOf(schema.getQueryType(), 0),
+    varied: (query) => varied(query, schema.getQueryType()),
+  };
+}
+
+/** Each field has a key of its own, so that none conflicts with another. */
+export function textOf(parts, prefix = '') {
+  const written = parts.map(({ on, field, args, parts: beneath }, index) => {
+    if (on) return `... on ${on} ${textOf(beneath, on.name)}`;
+    const call = `${prefix}${field.name}${index}: ${field.name}${args.length > 0 ? `(${args.join(', ')})` : ''}`;
+    return beneath.length > 0 ? `${call} ${textOf(beneath)}` : call;
+  });
+  return `{ ${written.join(' ')} }`;
+}

@@ -1,0 +1,132 @@
+// Whether price follows work: random queries on 100,000 members, and then a search for the most time per point.
+import { writeFileSync } from 'node:fs';
+import { logInMembers, seededDatabase, startPostgres } from '../support/database.mjs';
+import { dataFrom, percentile, post, ROOMY_PLAN, range } from '../support/measure.mjs';
+import { serve, startRedis } from '../support/servers.mjs';
+import { plot } from './plot.mjs';
+import { queryMaker, textOf } from './queries.mjs';
+
+const [MEMBERS, POSTS, VIEWERS] = [100_000, 90_000, 200];
+const [QUERIES, SEARCH_STEPS, POPULATION] = [1000, 3000, 30];
+const SLOW_MS = 5;
+const PLOT = 'docs/images/fairness.svg';
+
+const [postgres, redis] = [await startPostgres(), await startRedis()];
+const { url, sql } = await seededDatabase(postgres, MEMBERS);
+const tokens = await logInMembers(sql, MEMBERS);
+const viewers = range(VIEWERS, (n) => 1 + Math.floor(MEMBERS * (n / VIEWERS) ** 2) + n);
+// A member's own limit on one request still holds, and nothing else does.
+const { maxQueryCost: _, ...member } = ROOMY_PLAN;
+const gateway = await serve({
+  policy: { plans: { member } },
+  env: { DATABASE_URL: url, REDIS_URL: redis.url, NODE_ENV: 'production' },
+});
+
+/** The seed makes no messages, notifications or reports, so the viewers do. */
+async function stir() {
+  await sql`update users set moderator_scopes = '{read}' where id = any(${viewers})`;
+  if ((await sql`select from messages limit 1`).length > 0) return;
+  for (const [n, viewer] of viewers.entries()) {
+    const others = range(8, (step) => `usr_${viewers[(n + step + 1) % VIEWERS]}`);
+    const writes = others.map(
+      (id, at) =>
+        `f${at}: follow(userId: "${id}") { id } m${at}: sendMessage(input: { userId: "${id}", body: "Try it." }) { id }`,
+    );
+    const query = `mutation { ${writes.join(' ')} reportPost(postId: "pub_${n + 1}", reason: "Spam.") }`;
+    await dataFrom(gateway, { query }, tokens[viewer - 1]);
+  }
+  await sql`analyze`;
+}
+
+/** The median of several runs, timed at the client. Undefined for a query that costs too much to be served. */
+async function measure({ parts, viewer }, runs) {
+  const times = [];
+  let cost;
+  for (let run = 0; run < runs; run++) {
+    const { text, ms } = await post(
+      gateway.endpoint,
+      JSON.stringify({ query: textOf(parts) }),
+      tokens[viewer - 1],
+    );
+    const { errors, extensions } = JSON.parse(text);
+    if (/^MAX_(COST|DEPTH)_EXCEEDED$/.test(errors?.[0].extensions.code)) return undefined;
+    if (errors) throw new Error(`${textOf(parts)}\n${JSON.stringify(errors[0])}`);
+    cost = extensions.cost.actualQueryCost;
+    times.push(ms);
+  }
+  return { parts, viewer, cost, ms: percentile(times, 0.5) };
+}
+
+/** Spearman's, with equal values sharing a rank. */
+function rankCorrelation(xs, ys) {
+  const centredRanks = (values) => {
+    const sorted = values.toSorted((a, b) => a - b);
+    return values.map((value) => (sorted.indexOf(value) + sorted.lastIndexOf(value) - values.length + 1) / 2);
+  };
+  const dot = (a, b) => a.reduce((total, value, index) => total + value * b[index], 0);
+  const [a, b] = [centredRanks(xs), centredRanks(ys)];
+  return dot(a, b) / Math.sqrt(dot(a, a) * dot(b, b));
+}
+
+const perPoint = ({ ms, cost }) => ms / cost;
+/** A query under the threshold is worth keeping only as it nears it. */
+const promise = (sample) => perPoint(sample) * Math.min(1, sample.ms / SLOW_MS) ** 2;
+const worstOf = (samples) => samples.toSorted((a, b) => promise(b) - promise(a)).slice(0, POPULATION);
+async function measureAll(queries, runs) {
+  const samples = [];
+  for (const query of queries) samples.push(await measure(query, runs));
+  return samples;
+}
+
+await stir();
+const column = async (rows) => (await rows).map(({ value }) => value);
+const maker = queryMaker({
+  members: MEMBERS,
+  posts: POSTS,
+  words: await column(
+    sql`select distinct unnest(tsvector_to_array(search)) as value from posts where id <= 1000 order by 1`,
+  ),
+  hashtags: await column(sql`select distinct name as value from post_hashtags order by 1`),
+  coffees: await column(sql`select id as value from coffees order by 1`),
+});
+const anyViewer = () => viewers[maker.below(VIEWERS)];
+
+// The first pass warms the process and the database, and is not counted.
+const served = [];
+while (served.length < QUERIES) {
+  const sample = await measure({ parts: maker.random(), viewer: anyViewer() }, 1);
+  if (sample) served.push(sample);
+}
+const samples = await measureAll(served, 3);
+
+let population = worstOf(samples);
+for (let step = 0; step < SEARCH_STEPS; step++) {
+  const { parts, viewer } = population[maker.below(POPULATION)];
+  const child = await measure(
+    maker.below(8) ? { parts: maker.varied(parts), viewer } : { parts, viewer: anyViewer() },
+    3,
+  );
+  if (child) population = worstOf([...population, child]);
+}
+const [worst] = worstOf((await measureAll(population, 9)).filter(({ ms }) => ms > SLOW_MS));
+
+const median = percentile(samples.map(perPoint), 0.5);
+const describe = (sample) =>
+  sample
+    ? `${(perPoint(sample) / median).toFixed(1)} times the median, at ${sample.ms.toFixed(1)} ms for ${sample.cost} points, as usr_${sample.viewer}\n  ${textOf(sample.parts)}`
+    : `none takes over ${SLOW_MS} ms`;
+const correlation = rankCorrelation(
+  samples.map(({ cost }) => cost),
+  samples.map(({ ms }) => ms),
+);
+const [worstRandom] = worstOf(samples.filter(({ ms }) => ms > SLOW_MS));
+console.log(`Rank correlation over ${samples.length} queries: ${correlation.toFixed(3)}`);
+console.log(`The median query takes ${Math.round(median * 1000)} µs a point.`);
+console.log(`The worst of those: ${describe(worstRandom)}`);
+console.log(`The worst after ${SEARCH_STEPS} variations: ${describe(worst)}`);
+writeFileSync(PLOT, plot(samples, worst ?? worstRandom));
+console.log(`The plot is in ${PLOT}.`);
+
+await Promise.all([gateway.stop(), sql.end()]);
+await postgres.stop();
+process.exit();
