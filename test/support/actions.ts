@@ -26,6 +26,14 @@ export const follow = relation('follow');
 export const accept = relation('acceptFollower');
 export const block = relation('block');
 
+export const keyOf = (id) => Number(id.split('_')[1]);
+
+/** What a member has been told by moderators and by the gateway, newest first. */
+export async function noticesOf(member) {
+  const { notifications } = await member.data('{ notifications { nodes { message } } }');
+  return notifications.nodes.flatMap(({ message }) => message ?? []);
+}
+
 export const idsOf = (connection) => connection.nodes.map(({ id }) => id);
 
 export const POST_SCREEN = `query PostDetail($id: ID!) { post(id: $id) {

@@ -23,5 +23,14 @@ export function jobsOf(stores, handlers, log) {
     await jobs.enqueue(db, handlers.find(({ kind }) => kind.name === name).kind, null);
     await runJobs();
   }
-  return { jobsDone, runJobs, runNow };
+
+  /** Runs the jobs of one kind that are waiting for their time, and resolves with how many there were. */
+  async function runEarly(name) {
+    const isOfKind = sql`data->>'kind' = ${name}`;
+    const waiting = await db.$count(sql`cafesocial_jobs.job`, isOfKind);
+    await db.execute(sql`update cafesocial_jobs.job set start_after = now() where ${isOfKind}`);
+    await runJobs();
+    return waiting;
+  }
+  return { jobsDone, runJobs, runNow, runEarly };
 }

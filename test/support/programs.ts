@@ -14,10 +14,15 @@ export const programs = {
   redis: onPath('redis-server'),
   postgres: [join(postgresFolder, 'postgres')].find(existsSync),
   chromium: onPath('chromium', 'chromium-browser', 'google-chrome'),
+  openssl: onPath('openssl'),
+  seaweedfs: onPath('weed'),
 };
 
-const PACKAGES = { redis: 'redis-server', postgres: 'postgresql', chromium: 'chromium' };
+const PACKAGES = { redis: 'redis-server', postgres: 'postgresql', chromium: 'chromium', openssl: 'openssl' };
 
 export const missingPackages = Object.entries(PACKAGES)
   .filter(([program]) => !programs[program])
   .map(([, name]) => name);
+
+/** Debian has no SeaweedFS, so this one test may be skipped, even in CI. */
+export const S3_TEST = 'on a real S3 server, uploads and exports work as they do in a folder';

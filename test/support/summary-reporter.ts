@@ -1,14 +1,19 @@
-import { missingPackages } from './programs.ts';
+import { missingPackages, programs, S3_TEST } from './programs.ts';
 
 /** Ends the run with what was skipped and why, and then one line of totals. */
 export default class SummaryReporter {
   onTestRunEnd(modules, unhandledErrors) {
-    const count = (state) => modules.flatMap((module) => [...module.children.allTests(state)]).length;
+    const testsThat = (state) => modules.flatMap((module) => [...module.children.allTests(state)]);
+    const count = (state) => testsThat(state).length;
     const suites = modules.flatMap((module) => [module, ...module.children.allSuites()]);
     let failed =
       count('failed') + unhandledErrors.length + suites.filter((suite) => suite.errors().length).length;
 
-    const skipped = count('skipped');
+    const excused = testsThat('skipped').filter(({ name }) => name === S3_TEST && !programs.seaweedfs).length;
+    if (excused > 0) {
+      console.log("Skipped the S3 test. To run it, put SeaweedFS's weed on PATH (conda-forge: seaweedfs).");
+    }
+    const skipped = count('skipped') - excused;
     if (skipped > 0 && missingPackages.length > 0) {
       console.log(`Skipped ${skipped} tests. To run them: apt-get install ${missingPackages.join(' ')}`);
     }
