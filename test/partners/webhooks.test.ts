@@ -24,7 +24,9 @@ const DELIVER = 'webhooks.deliver';
 const isDelivery = sql`data->>'kind' = ${DELIVER}`;
 
 let author;
-beforeAll(() => importCoffees(app.db, [{ id: 'caf_1', name: 'Geisha', origin: null, shopUrl: 'https://example.com' }]));
+beforeAll(() =>
+  importCoffees(app.db, [{ id: 'caf_1', name: 'Geisha', origin: null, shopUrl: 'https://example.com' }]),
+);
 beforeEach(async () => {
   await app.db.delete(endpoints);
   await app.db.execute(sql`delete from cafesocial_jobs.job`);
@@ -39,9 +41,11 @@ async function tryToRegister(input, at = app) {
 }
 const register = async (...given) => (await tryToRegister(...given)).data.endpoint;
 const logOf = async ({ id }, at = app) =>
-  (await at.admin.data(`{ webhookDeliveries(endpointId: "${id}") { id state attempts lastOutcome } }`)).webhookDeliveries;
+  (await at.admin.data(`{ webhookDeliveries(endpointId: "${id}") { id state attempts lastOutcome } }`))
+    .webhookDeliveries;
 const resend = ({ id }) => app.admin.query(`mutation { resendWebhookDelivery(id: "${id}") { state } }`);
-const setPrivate = (isPrivate) => author.data(`mutation { updateProfile(input: { isPrivate: ${isPrivate} }) { id } }`);
+const setPrivate = (isPrivate) =>
+  author.data(`mutation { updateProfile(input: { isPrivate: ${isPrivate} }) { id } }`);
 
 /** Takes what the receiver has got, as a partner would verify it. */
 const verified = ({ secret }) =>
@@ -49,7 +53,9 @@ const verified = ({ secret }) =>
 
 async function newsFor(endpoint) {
   await app.runJobs();
-  return verified(endpoint).map(({ type, data }) => `${type} ${data.id}`).sort();
+  return verified(endpoint)
+    .map(({ type, data }) => `${type} ${data.id}`)
+    .sort();
 }
 
 test('a delivery is signed, logged, and can be sent again under the same id', async () => {
@@ -65,13 +71,18 @@ test('a delivery is signed, logged, and can be sent again under the same id', as
   expect(second.headers['webhook-id']).toBe(first.headers['webhook-id']);
   expect(() => new Webhook(endpoint.secret).verify(first.body.replace('91', '99'), first.headers)).toThrow();
   const data = { id, authorId: author.id, coffeeId: 'caf_1', score: 91 };
-  expect(verified(endpoint)).toEqual(times(2, () => ({ type: 'post.published', timestamp: expect.any(String), data })));
+  expect(verified(endpoint)).toEqual(
+    times(2, () => ({ type: 'post.published', timestamp: expect.any(String), data })),
+  );
   expect(JSON.stringify(app.logs)).not.toContain(endpoint.secret);
 });
 
 test('only published posts of public profiles are told of, and each way of removing one', async () => {
   const endpoint = await register();
-  const [moderator, closed] = [await app.member(undefined, MODERATOR), await app.member(undefined, { isPrivate: true })];
+  const [moderator, closed] = [
+    await app.member(undefined, MODERATOR),
+    await app.member(undefined, { isPrivate: true }),
+  ];
   await closed.data(`mutation { deletePost(id: "${await publish(closed)}") }`);
   await author.data(`mutation { deletePost(id: "${await publish(author, 'doubtful')}") }`);
   const ids = await Promise.all(times(3, () => publish(author)));
@@ -104,7 +115,10 @@ test('partners follow a profile that turns private, public, suspended, reinstate
 test('with the jobs behind, a withdrawal names every public post, and no private one', async () => {
   const endpoint = await register();
   const row = { authorId: keyOf(author.id), body: 'Old.', search: '', publishedAt: new Date(0) };
-  const old = await app.db.insert(posts).values(times(55, () => row)).returning();
+  const old = await app.db
+    .insert(posts)
+    .values(times(55, () => row))
+    .returning();
   const deleted = await publish(author);
   await newsFor(endpoint);
 
@@ -138,7 +152,10 @@ test('a failure or a redirect is retried with backoff, for a day', async () => {
     const [next] = await app.db.select({ wait }).from(sql`cafesocial_jobs.job`).where(isDelivery);
     expect(Math.abs(next.wait / seconds - 1)).toBeLessThan(0.3);
   }
-  for (const [hours, state] of [[23.9, 'PENDING'], [24, 'FAILED']]) {
+  for (const [hours, state] of [
+    [23.9, 'PENDING'],
+    [24, 'FAILED'],
+  ]) {
     const since = String(Math.round(Date.now() - hours * 3_600_000));
     await app.db.execute(sql`update cafesocial_jobs.job
       set data = jsonb_set(data, '{payload,since}', to_jsonb(${since}::bigint)) where ${isDelivery}`);
@@ -159,34 +176,41 @@ test('410 disables the endpoint, until an operator enables it', async () => {
   expect(log).toMatchObject([{ state: 'FAILED', lastOutcome: '410' }]);
   expect((await resend(log[0])).error.message).toBe('Its endpoint is disabled. Enable it first.');
 
-  await app.admin.data(`mutation { setWebhookEndpointEnabled(id: "${endpoint.id}", isEnabled: true) { id } }`);
+  await app.admin.data(
+    `mutation { setWebhookEndpointEnabled(id: "${endpoint.id}", isEnabled: true) { id } }`,
+  );
   await resend(log[0]);
   expect(await newsFor(endpoint)).toEqual([`post.published ${id}`]);
 });
 
-test.skipIf(!programs.postgres)('a receiver that comes back gets every event, though the worker was killed', async () => {
-  const endpoint = await register();
-  await receiver.stop();
-  const ids = await Promise.all(times(3, () => publish(author)));
-  await app.runJobs();
-  expect(await logOf(endpoint)).toMatchObject(times(3, () => ({ lastOutcome: expect.stringContaining('ECONNREFUSED') })));
+test.skipIf(!programs.postgres)(
+  'a receiver that comes back gets every event, though the worker was killed',
+  async () => {
+    const endpoint = await register();
+    await receiver.stop();
+    const ids = await Promise.all(times(3, () => publish(author)));
+    await app.runJobs();
+    expect(await logOf(endpoint)).toMatchObject(
+      times(3, () => ({ lastOutcome: expect.stringContaining('ECONNREFUSED') })),
+    );
 
-  // The worker dies with a delivery in its hands, which the receiver never takes.
-  receiver.answer = () => new Promise(() => {});
-  await receiver.start();
-  ids.push(await publish(author));
-  const worker = cafesocial(['worker'], { ...app.variables, CONFIG_FILE: fileWith({ webhooks }) });
-  onTestFinished(() => worker.end());
-  await vi.waitFor(() => expect(receiver.received).not.toHaveLength(0), 30_000);
-  await worker.end('SIGKILL');
+    // The worker dies with a delivery in its hands, which the receiver never takes.
+    receiver.answer = () => new Promise(() => {});
+    await receiver.start();
+    ids.push(await publish(author));
+    const worker = cafesocial(['worker'], { ...app.variables, CONFIG_FILE: fileWith({ webhooks }) });
+    onTestFinished(() => worker.end());
+    await vi.waitFor(() => expect(receiver.received).not.toHaveLength(0), 30_000);
+    await worker.end('SIGKILL');
 
-  Object.assign(receiver, { received: [], answer: () => ({}) });
-  await app.db.execute(sql`update cafesocial_jobs.job set started_on = now() - interval '3 minutes'`);
-  await app.stores.jobs.boss.maintain();
-  await app.runEarly(DELIVER);
-  expect(await newsFor(endpoint)).toEqual(ids.map((id) => `post.published ${id}`).sort());
-  expect(await logOf(endpoint)).toMatchObject(times(4, () => ({ state: 'DELIVERED' })));
-});
+    Object.assign(receiver, { received: [], answer: () => ({}) });
+    await app.db.execute(sql`update cafesocial_jobs.job set started_on = now() - interval '3 minutes'`);
+    await app.stores.jobs.boss.maintain();
+    await app.runEarly(DELIVER);
+    expect(await newsFor(endpoint)).toEqual(ids.map((id) => `post.published ${id}`).sort());
+    expect(await logOf(endpoint)).toMatchObject(times(4, () => ({ state: 'DELIVERED' })));
+  },
+);
 
 test.for([
   [{ url: 'ftp://127.0.0.1/' }, 'url'],
@@ -198,7 +222,8 @@ test.for([
 });
 
 test('an operator manages endpoints by command', async () => {
-  const command = async (line) => (await run(['webhooks', ...line.split(' '), '--url', app.url], { ADMIN_TOKEN })).output;
+  const command = async (line) =>
+    (await run(['webhooks', ...line.split(' '), '--url', app.url], { ADMIN_TOKEN })).output;
   const created = await command(`create ${(await app.partner()).id} ${receiver.url} --score-above 85`);
   const [, id, secret] = /Created (whk_\d+).*(whsec_\S+)/s.exec(created);
   const postId = await publish(author, 'Good.', { coffeeId: 'caf_1', score: 86 });
@@ -214,16 +239,21 @@ test('an operator manages endpoints by command', async () => {
 describe('the address rule', () => {
   test('only a public address passes, in whatever notation', () => {
     const isPublic = ['8.8.8.8', '172.32.0.1', '2606:4700::1111', '::ffff:8.8.8.8'];
-    const isNot = `127.0.0.1 127.9.9.9 0.0.0.0 10.0.0.1 172.16.0.1 192.168.1.1 169.254.169.254 100.64.0.1 192.0.0.8
+    const isNot =
+      `127.0.0.1 127.9.9.9 0.0.0.0 10.0.0.1 172.16.0.1 192.168.1.1 169.254.169.254 100.64.0.1 192.0.0.8
       198.18.0.1 224.0.0.1 255.255.255.255 2130706433 0x7f.1 :: ::1 ::ffff:10.0.0.1 ::ffff:7f00:1 ::10.0.0.1 fe80::1
-      fe80::1%eth0 fc00::1 fec0::1 ff02::1 64:ff9b::a00:1 2002:a00:1:: 2001::1 2001:db8::1 nonsense`.split(/\s+/);
+      fe80::1%eth0 fc00::1 fec0::1 ff02::1 64:ff9b::a00:1 2002:a00:1:: 2001::1 2001:db8::1 nonsense`.split(
+        /\s+/,
+      );
     expect([...isPublic, ...isNot].filter(isPublicAddress)).toEqual(isPublic);
   });
 
   test('by default, the loopback receiver is refused as it is connected to, by any name', async () => {
     const strict = await appForTest({ hasWorker: false });
     const hosts = ['127.0.0.1', 'localhost', '2130706433', '[::ffff:127.0.0.1]'];
-    const added = await Promise.all(hosts.map((host) => register({ url: `http://${host}:${receiver.port}` }, strict)));
+    const added = await Promise.all(
+      hosts.map((host) => register({ url: `http://${host}:${receiver.port}` }, strict)),
+    );
     await publish(await strict.member());
     await strict.runJobs();
     for (const endpoint of added) {

@@ -40,7 +40,9 @@ test('a draft reaches its author alone', async () => {
 
 test('a queued post reaches its author and moderators', async () => {
   const cast = await settledCast('queued');
-  await cast.owner.data(`mutation { updatePost(id: "${cast.postId}", input: { origin: "doubtful" }) { id } }`);
+  await cast.owner.data(
+    `mutation { updatePost(id: "${cast.postId}", input: { origin: "doubtful" }) { id } }`,
+  );
   const table = withoutThePost('comment');
   await expectEachToSee(cast, {
     ...table,
@@ -62,7 +64,9 @@ test('a deleted account is gone from every path at once', async () => {
   await cast.owner.data('mutation { deleteAccount(password: "a password") }');
   await expectEachToSee(cast, { follower: [], moderator: [], anonymous: [] });
   expect((await cast.owner.query('{ viewer { id } }')).status).toBe(401);
-  expect((await cast.host.query('{ notifications { nodes { actor { id } } } }')).text).not.toContain(`"${cast.owner.id}"`);
+  expect((await cast.host.query('{ notifications { nodes { actor { id } } } }')).text).not.toContain(
+    `"${cast.owner.id}"`,
+  );
 });
 
 test('a suspended member is gone from every path but the queue', async () => {
@@ -72,7 +76,11 @@ test('a suspended member is gone from every path but the queue', async () => {
 });
 
 test('a queued comment or post sends no signal or notification until it is approved', async () => {
-  const [author, reader, moderator] = [await app.member(), await app.member(), await app.member(undefined, MODERATOR)];
+  const [author, reader, moderator] = [
+    await app.member(),
+    await app.member(),
+    await app.member(undefined, MODERATOR),
+  ];
   await follow(reader, author);
   const readersPost = await publish(reader);
   const socket = socketTo(app, bearer(reader.token));

@@ -42,13 +42,19 @@ test('conversations are listed by their last message, and history is paged newes
   expect(conversation.messages.nodes).toEqual([
     { id: ids[0], body: 'Hello.', sender: { id: ana.id }, recipient: { id: bea.id } },
   ]);
-  expect(await cai.data(`{ conversation(userId: "${bea.id}") { hasUnread } }`)).toEqual({ conversation: null });
+  expect(await cai.data(`{ conversation(userId: "${bea.id}") { hasUnread } }`)).toEqual({
+    conversation: null,
+  });
   expect((await markRead(cai, ids[0])).code).toBe('NOT_FOUND');
 });
 
 test('a message needs a body and another member', async () => {
   const [ana, bea] = await pair();
-  const answers = [await tryToSend(ana, bea, ''), await tryToSend(ana, ana), await tryToSend(app.anonymous, bea)];
+  const answers = [
+    await tryToSend(ana, bea, ''),
+    await tryToSend(ana, ana),
+    await tryToSend(app.anonymous, bea),
+  ];
   expect(answers.map(({ error }) => error.extensions)).toEqual([
     { code: 'BAD_USER_INPUT', field: 'body' },
     { code: 'BAD_USER_INPUT', field: 'userId' },
@@ -59,7 +65,9 @@ test('a message needs a body and another member', async () => {
 test('a private profile takes messages from its accepted followers only', async () => {
   const [ana, closed] = [await app.member(), await app.member(undefined, { isPrivate: true })];
   await follow(ana, closed);
-  expect((await tryToSend(ana, closed)).error.message).toBe('A private profile takes messages from its followers only.');
+  expect((await tryToSend(ana, closed)).error.message).toBe(
+    'A private profile takes messages from its followers only.',
+  );
   await accept(closed, ana);
   expect((await tryToSend(ana, closed)).error).toBeUndefined();
 });
@@ -68,7 +76,13 @@ test('a block ends messages, typing and receipts both ways, and hides the histor
   const [[ana, bea], cai] = [await pair(), await app.member()];
   const id = await sendMessage(ana, bea);
   await block(bea, ana);
-  const answers = [tryToSend(ana, bea), type(ana, bea), tryToSend(bea, ana), type(bea, ana), markRead(bea, id)];
+  const answers = [
+    tryToSend(ana, bea),
+    type(ana, bea),
+    tryToSend(bea, ana),
+    type(bea, ana),
+    markRead(bea, id),
+  ];
   expect((await Promise.all(answers)).map(({ code }) => code)).toEqual([
     ...['NOT_FOUND', 'NOT_FOUND'],
     ...['FORBIDDEN', 'FORBIDDEN', 'NOT_FOUND'],
@@ -85,7 +99,8 @@ test('typing and read receipts reach the other member', async () => {
   await sendMessage(bea, ana);
 
   const unread = [];
-  for (const id of [first, second, first]) unread.push((await markRead(bea, id)).data.markMessagesRead.hasUnread);
+  for (const id of [first, second, first])
+    unread.push((await markRead(bea, id)).data.markMessagesRead.hasUnread);
   await type(bea, ana);
   expect(unread).toEqual([true, false, false]);
   expect(await activity(3)).toEqual([
@@ -93,7 +108,9 @@ test('typing and read receipts reach the other member', async () => {
     { kind: 'READ', userId: bea.id, messageId: second },
     { kind: 'TYPING', userId: bea.id, messageId: null },
   ]);
-  expect((await ana.data(`{ conversation(userId: "${bea.id}") { hasUnread readByOtherUpTo } }`)).conversation).toEqual({
+  expect(
+    (await ana.data(`{ conversation(userId: "${bea.id}") { hasUnread readByOtherUpTo } }`)).conversation,
+  ).toEqual({
     hasUnread: true,
     readByOtherUpTo: second,
   });
@@ -116,9 +133,14 @@ test('a client that reconnects misses nothing, though several members write to i
   const [[ana, bea], others] = [await pair(), await Promise.all(times(4, () => app.member()))];
   const lastSeen = await sendMessage(bea, ana);
   const row = { senderId: keyOf(bea.id), recipientId: keyOf(ana.id), body: 'Missed.' };
-  const missed = await app.db.insert(messages).values(times(120, () => row)).returning();
+  const missed = await app.db
+    .insert(messages)
+    .values(times(120, () => row))
+    .returning();
 
-  const sending = times(24, (n) => (n % 3 ? sendMessage(others[n % 4], ana) : sendMessage(ana, others[n % 4])));
+  const sending = times(24, (n) =>
+    n % 3 ? sendMessage(others[n % 4], ana) : sendMessage(ana, others[n % 4]),
+  );
   const take = await listen(ana, `messageAdded(after: "${lastSeen}") { id }`);
   const sent = [...missed.map(({ id }) => id), ...(await Promise.all(sending)).map(keyOf)];
   expect((await take(sent.length)).map(({ id }) => keyOf(id))).toEqual(sent.sort((a, b) => a - b));

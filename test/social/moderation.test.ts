@@ -40,34 +40,56 @@ describe('the rules', () => {
   });
 });
 
-test.for(['post', 'comment'])('a rejected %s has one appeal, and each decision is audited and told', async (kind) => {
-  const [author, moderator] = await people();
-  const id = await (kind === 'post' ? publish(author, 'scam') : comment(author, await publish(author), 'scam'));
-  const automatic = 'The automatic check found that it breaks the rules.';
-  expect(await standingOf(author, id)).toEqual({ status: 'REJECTED', rejectionReason: automatic, canAppeal: true });
+test.for(['post', 'comment'])(
+  'a rejected %s has one appeal, and each decision is audited and told',
+  async (kind) => {
+    const [author, moderator] = await people();
+    const id = await (kind === 'post'
+      ? publish(author, 'scam')
+      : comment(author, await publish(author), 'scam'));
+    const automatic = 'The automatic check found that it breaks the rules.';
+    expect(await standingOf(author, id)).toEqual({
+      status: 'REJECTED',
+      rejectionReason: automatic,
+      canAppeal: true,
+    });
 
-  expect((await appeal(moderator, id)).code).toBe('NOT_FOUND');
-  await appeal(author, id);
-  const opened = await caseOf(moderator, id);
-  expect(opened).toMatchObject({ appeal: 'Look again.', text: 'scam', status: 'IN_REVIEW', author: { id: author.id } });
-  await decide(moderator, 'reject', opened, 'It is one.');
+    expect((await appeal(moderator, id)).code).toBe('NOT_FOUND');
+    await appeal(author, id);
+    const opened = await caseOf(moderator, id);
+    expect(opened).toMatchObject({
+      appeal: 'Look again.',
+      text: 'scam',
+      status: 'IN_REVIEW',
+      author: { id: author.id },
+    });
+    await decide(moderator, 'reject', opened, 'It is one.');
 
-  expect(await standingOf(author, id)).toEqual({ status: 'REJECTED', rejectionReason: 'It is one.', canAppeal: false });
-  expect((await appeal(author, id)).error.message).toBe('It has had its one appeal.');
-  const entry = { action: 'REJECT', memberId: author.id, decidedAt: expect.stringMatching(/^20.*Z$/) };
-  expect(await auditOf(moderator, id)).toMatchObject([
-    { ...entry, moderatorId: moderator.id, reason: 'It is one.' },
-    { ...entry, moderatorId: null, reason: automatic },
-  ]);
-  expect(await noticesOf(author)).toEqual(['It is one.', automatic].map((why) => `Your ${kind} was rejected. ${why}`));
-});
+    expect(await standingOf(author, id)).toEqual({
+      status: 'REJECTED',
+      rejectionReason: 'It is one.',
+      canAppeal: false,
+    });
+    expect((await appeal(author, id)).error.message).toBe('It has had its one appeal.');
+    const entry = { action: 'REJECT', memberId: author.id, decidedAt: expect.stringMatching(/^20.*Z$/) };
+    expect(await auditOf(moderator, id)).toMatchObject([
+      { ...entry, moderatorId: moderator.id, reason: 'It is one.' },
+      { ...entry, moderatorId: null, reason: automatic },
+    ]);
+    expect(await noticesOf(author)).toEqual(
+      ['It is one.', automatic].map((why) => `Your ${kind} was rejected. ${why}`),
+    );
+  },
+);
 
 test('of moderators who decide at once, one wins', async () => {
   const [author, moderator] = await people();
   const rivals = await Promise.all(times(4, () => app.member(undefined, MODERATOR)));
   const id = await publish(author, 'http://example.com');
   const opened = await caseOf(moderator, id);
-  const answers = await Promise.all(rivals.map((rival, n) => decide(rival, n % 2 ? 'approve' : 'reject', opened)));
+  const answers = await Promise.all(
+    rivals.map((rival, n) => decide(rival, n % 2 ? 'approve' : 'reject', opened)),
+  );
   expect(answers.filter(({ code }) => code === 'CONFLICT')).toHaveLength(3);
   const winner = answers.findIndex(({ error }) => !error);
   expect(await auditOf(moderator, id)).toMatchObject([{ moderatorId: rivals[winner].id }]);
@@ -130,7 +152,10 @@ test('reading and writing are separate scopes', async () => {
     const mayRead = (await member.query('{ moderation { __typename } }')).code !== 'FORBIDDEN';
     const { body } = await member.query(`mutation { ${actions.map((action) => `${action}, reason: "a")`)} }`);
     const forbidden = body.errors.filter(({ extensions }) => extensions.code === 'FORBIDDEN').length;
-    expect([mayRead, forbidden]).toEqual([moderatorScopes[0] === 'read', moderatorScopes[0] === 'write' ? 0 : 6]);
+    expect([mayRead, forbidden]).toEqual([
+      moderatorScopes[0] === 'read',
+      moderatorScopes[0] === 'write' ? 0 : 6,
+    ]);
   }
 });
 
@@ -138,7 +163,10 @@ test.skipIf(!programs.postgres)('a command appoints and dismisses moderators, at
   const member = await app.member('Newcomer');
   const command = (line) => run(['moderators', ...line.split(' ')], app.variables);
   const read = async () => (await member.query('{ moderation { __typename } }')).code;
-  expect(await command('appoint newcomer --scopes read')).toEqual({ code: 0, output: 'newcomer may read.\n' });
+  expect(await command('appoint newcomer --scopes read')).toEqual({
+    code: 0,
+    output: 'newcomer may read.\n',
+  });
   const [listed, unknown] = await Promise.all([command('list'), command('appoint nobody')]);
   expect(listed.output).toMatch(/^Newcomer +read$/m);
   expect(unknown).toEqual({ code: 2, output: 'No member has the alias "nobody".\n' });
@@ -159,7 +187,9 @@ describe('reports', () => {
     await decide(moderator, 'approve', opened);
     await report(first, id);
     expect([await caseOf(moderator, id), await noticesOf(author)]).toEqual([undefined, []]);
-    expect((await author.query(`mutation { reportPost(postId: "${id}", reason: "a") }`)).code).toBe('FORBIDDEN');
+    expect((await author.query(`mutation { reportPost(postId: "${id}", reason: "a") }`)).code).toBe(
+      'FORBIDDEN',
+    );
   });
 
   test('outlast an edit, and name neither the reporter to the author nor the moderator to anyone', async () => {
@@ -170,7 +200,8 @@ describe('reports', () => {
     await decide(moderator, 'reject', await caseOf(moderator, id), 'Off topic.');
 
     const told = async (member) =>
-      (await member.data('{ notifications { nodes { kind message actor { id } post { id } } } }')).notifications.nodes;
+      (await member.data('{ notifications { nodes { kind message actor { id } post { id } } } }'))
+        .notifications.nodes;
     expect(await told(author)).toEqual([
       { kind: 'MODERATION', message: 'Your post was rejected. Off topic.', actor: null, post: { id } },
     ]);
@@ -188,20 +219,29 @@ test("a moderator removes a like and takes down a comment, and the post's counts
     likeCount: 0,
     commentCount: 0,
   });
-  expect(await noticesOf(fan)).toEqual(['Your comment was rejected. Rude.', 'Your like was removed. Bought.']);
+  expect(await noticesOf(fan)).toEqual([
+    'Your comment was rejected. Rude.',
+    'Your like was removed. Bought.',
+  ]);
   expect(await auditOf(moderator, id)).toMatchObject([{ action: 'REMOVE_LIKE', memberId: fan.id }]);
 });
 
 test('a suspended member is refused and told why, until they are reinstated', async () => {
   const [, moderator] = await people();
   const member = await app.member('unruly', { passwordHash: await hashPassword('a password') });
-  const act = (name, { id }) => moderator.query(`mutation { ${name}Member(userId: "${id}", reason: "Because.") }`);
+  const act = (name, { id }) =>
+    moderator.query(`mutation { ${name}Member(userId: "${id}", reason: "Because.") }`);
   const logIn = () =>
-    app.anonymous.query('mutation { logIn(input: { email: "unruly@example.com", password: "a password" }) { token } }');
+    app.anonymous.query(
+      'mutation { logIn(input: { email: "unruly@example.com", password: "a password" }) { token } }',
+    );
   await act('suspend', member);
   expect(await member.query('{ viewer { id } }')).toMatchObject({ status: 403, code: 'CLIENT_SUSPENDED' });
   expect((await logIn()).error.message).toBe('This account is suspended. Because.');
-  expect([(await act('suspend', member)).code, (await act('suspend', moderator)).code]).toEqual(['CONFLICT', 'FORBIDDEN']);
+  expect([(await act('suspend', member)).code, (await act('suspend', moderator)).code]).toEqual([
+    'CONFLICT',
+    'FORBIDDEN',
+  ]);
 
   await act('reinstate', member);
   expect(await noticesOf(member.with(bearer((await logIn()).data.logIn.token)))).toHaveLength(2);

@@ -43,24 +43,38 @@ test('an export returns at once, and then holds everything of theirs and nothing
   const old = { authorId: keyOf(owner.id), body: 'Old "café".\n', search: '', publishedAt: new Date(0) };
   await app.db.insert(posts).values(times(1100, () => old));
   const task = await requestExport(owner);
-  expect([task, await requestExport(owner)]).toEqual(times(2, () => ({ id: task.id, isDone: false, url: null })));
+  expect([task, await requestExport(owner)]).toEqual(
+    times(2, () => ({ id: task.id, isDone: false, url: null })),
+  );
   await app.runJobs();
   expect(await host.data(`{ dataExport(id: "${task.id}") { url } }`)).toEqual({ dataExport: null });
 
   const archive = unzipSync(await download(await linkOf(owner)));
-  const linesIn = (name) => strFromU8(archive[`${name}.jsonl`]).split('\n').slice(0, -1).map((line) => JSON.parse(line));
-  expect(linesIn('profile')).toMatchObject([{ id: owner.id, email: 'exported_owner@example.com', name: 'Olga' }]);
+  const linesIn = (name) =>
+    strFromU8(archive[`${name}.jsonl`])
+      .split('\n')
+      .slice(0, -1)
+      .map((line) => JSON.parse(line));
+  expect(linesIn('profile')).toMatchObject([
+    { id: owner.id, email: 'exported_owner@example.com', name: 'Olga' },
+  ]);
   expect([linesIn('posts').length, new Set(linesIn('posts').map(({ id }) => id)).size]).toEqual([1103, 1103]);
   expect(linesIn('posts')[0].body).toBe(old.body);
-  for (const name of ['comments', 'likes', 'reports']) expect(linesIn(name)).toMatchObject([{ post_id: hostPostId }]);
+  for (const name of ['comments', 'likes', 'reports'])
+    expect(linesIn(name)).toMatchObject([{ post_id: hostPostId }]);
   expect(linesIn('following')).toMatchObject([{ user_id: host.id }]);
   expect(linesIn('followers')).toMatchObject([{ user_id: viewers.follower.id }, { user_id: host.id }]);
   expect(linesIn('blocks')).toMatchObject([{ user_id: viewers.blocked.id }]);
   expect([linesIn('messages-sent').length, linesIn('messages-received')[0].body]).toEqual([6, 'Hello back.']);
   expect(linesIn('moderation')).toMatchObject([{ action: 'REJECT', reason: 'No.' }]);
-  expect(linesIn('photos').map(({ file }) => strFromU8(archive[`photos/${file}`].slice(8, 12)))).toEqual(['WEBP', 'WEBP']);
+  expect(linesIn('photos').map(({ file }) => strFromU8(archive[`photos/${file}`].slice(8, 12)))).toEqual([
+    'WEBP',
+    'WEBP',
+  ]);
 
-  const everything = Object.values(archive).map((bytes) => strFromU8(bytes)).join();
+  const everything = Object.values(archive)
+    .map((bytes) => strFromU8(bytes))
+    .join();
   for (const secret of [passwordHash, 'Spam.', 'exported_host@', `"${viewers.moderator.id}"`])
     expect(everything).not.toContain(secret);
 });
@@ -93,23 +107,34 @@ test('deleteAccount needs the password, and then erases every row and file, and 
   const filesBefore = filesIn(env.STORAGE_URL);
   const { owner, host, hostPostId } = await busyCast('erased');
   const fan = await app.member();
-  await Promise.all([follow(fan, host), like(fan, hostPostId), comment(fan, hostPostId), comment(owner, hostPostId)]);
+  await Promise.all([
+    follow(fan, host),
+    like(fan, hostPostId),
+    comment(fan, hostPostId),
+    comment(owner, hostPostId),
+  ]);
   await requestExport(owner);
   await app.runJobs();
   const links = [(await photoOf(owner, owner.id)).url, await linkOf(owner)];
 
-  expect((await deleteAccount(owner, 'a guess')).error.extensions).toEqual({ code: 'BAD_USER_INPUT', field: 'password' });
+  expect((await deleteAccount(owner, 'a guess')).error.extensions).toEqual({
+    code: 'BAD_USER_INPUT',
+    field: 'password',
+  });
   expect(await Promise.all(links.map(statusAt))).toEqual([200, 200]);
   await deleteAccount(owner);
   expect(await Promise.all(links.map(statusAt))).toEqual([404, 403]);
-  const logIn = 'mutation { logIn(input: { email: "erased_owner@example.com", password: "a password" }) { token } }';
+  const logIn =
+    'mutation { logIn(input: { email: "erased_owner@example.com", password: "a password" }) { token } }';
   expect((await app.anonymous.query(logIn)).code).toBe('UNAUTHENTICATED');
 
   await app.runEarly('photos.expire-upload');
   for (const sweep of ['photos.sweep', 'exports.sweep']) await app.runNow(sweep);
   expect(filesIn(env.STORAGE_URL).filter((path) => !filesBefore.includes(path))).toEqual([]);
   expect(await tablesThatName(keyOf(owner.id))).toEqual(['moderation_decisions']);
-  expect(await host.data(`{ viewer { followerCount } post(id: "${hostPostId}") { likeCount commentCount } }`)).toEqual({
+  expect(
+    await host.data(`{ viewer { followerCount } post(id: "${hostPostId}") { likeCount commentCount } }`),
+  ).toEqual({
     viewer: { followerCount: 1 },
     post: { likeCount: 1, commentCount: 1 },
   });
@@ -128,7 +153,9 @@ test.for([
   ['registerDevice(platform: FCM, token: "a")', 'FCM_'],
   ['registerDevice(platform: APNS, token: "a")', 'APNS_'],
 ])('%s is off until %s is set', async ([field, setting]) => {
-  const { code, error } = await (setting === 'SMTP_URL' ? app.anonymous : await app.member()).query(`mutation { ${field} }`);
+  const { code, error } = await (setting === 'SMTP_URL' ? app.anonymous : await app.member()).query(
+    `mutation { ${field} }`,
+  );
   expect([code, error.message]).toEqual(['NOT_CONFIGURED', expect.stringContaining(setting)]);
 });
 
@@ -142,7 +169,8 @@ async function tablesThatName(memberId) {
   expect(columns.length).toBeGreaterThan(20);
   const naming = [];
   for (const { table, column } of columns) {
-    if (await app.db.$count(sql`${sql.identifier(table)}`, sql`${sql.identifier(column)} = ${memberId}`)) naming.push(table);
+    if (await app.db.$count(sql`${sql.identifier(table)}`, sql`${sql.identifier(column)} = ${memberId}`))
+      naming.push(table);
   }
   return naming;
 }

@@ -41,7 +41,8 @@ const reset = ({ token }, newPassword = 'a new password') =>
   visitor().query('mutation ($input: ResetPasswordInput!) { resetPassword(input: $input) }', {
     input: { token, newPassword },
   });
-const age = (minutes) => app.db.update(passwordResets).set({ createdAt: sql`now() - ${minutes} * interval '1 minute'` });
+const age = (minutes) =>
+  app.db.update(passwordResets).set({ createdAt: sql`now() - ${minutes} * interval '1 minute'` });
 
 async function mailsAfter(...requests) {
   await Promise.all(requests);
@@ -59,7 +60,9 @@ test('a link sets a new password once, and ends the sessions and the other links
   expect(answers.map(({ code }) => code).sort()).toEqual(['BAD_USER_INPUT', undefined]);
   expect((await reset(other)).error.message).toContain('has expired or been used');
   expect((await member.query('{ viewer { id } }')).status).toBe(401);
-  await visitor().data('mutation { logIn(input: { email: "ana@example.com", password: "a new password" }) { token } }');
+  await visitor().data(
+    'mutation { logIn(input: { email: "ana@example.com", password: "a new password" }) { token } }',
+  );
   expect(JSON.stringify([app.logs, await app.db.select().from(passwordResets)])).not.toContain(mail.token);
 });
 
@@ -74,8 +77,12 @@ test('a link lasts 30 minutes', async () => {
 
 test('an account gets three mails an hour, and the answer is the same with none, or with no account', async () => {
   await app.member('cai');
-  const answers = await Promise.all(['cai', 'cai', 'cai', 'cai', 'nobody'].map((name) => ask(`${name}@example.com`)));
-  expect(new Set(answers.map(({ body, cost }) => JSON.stringify([body.data, body.errors, cost.charged]))).size).toBe(1);
+  const answers = await Promise.all(
+    ['cai', 'cai', 'cai', 'cai', 'nobody'].map((name) => ask(`${name}@example.com`)),
+  );
+  expect(
+    new Set(answers.map(({ body, cost }) => JSON.stringify([body.data, body.errors, cost.charged]))).size,
+  ).toBe(1);
   expect((await mailsAfter()).map(({ to }) => to)).toEqual(Array(3).fill('cai@example.com'));
   await age(61);
   expect(await mailsAfter(ask('cai@example.com'))).toHaveLength(1);

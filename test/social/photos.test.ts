@@ -44,7 +44,10 @@ test.for(Object.keys(UPLOAD_SUITE))('in a folder, %s', async (name) =>
 );
 
 test.skipIf(!programs.seaweedfs)(S3_TEST, async () => {
-  const onS3 = await appForTest({ env: { STORAGE_URL: await startSeaweedFs(), SIGNING_SECRET }, hasWorker: false });
+  const onS3 = await appForTest({
+    env: { STORAGE_URL: await startSeaweedFs(), SIGNING_SECRET },
+    hasWorker: false,
+  });
   const { storage } = await filesFor(onS3.variables);
   for (const check of Object.values(UPLOAD_SUITE)) await check(onS3, storage);
 
@@ -59,23 +62,35 @@ test.skipIf(!programs.seaweedfs)(S3_TEST, async () => {
 test.for(['png', 'webp'])('a %s is taken too, and is never enlarged', async (format) => {
   const bytes = await picture().toFormat(format).toBuffer();
   const { url } = await postWithPhoto(await app.member(), { contentType: `image/${format}` }, bytes);
-  expect(await sharp(await download(url)).metadata()).toMatchObject({ format: 'webp', width: 40, height: 30 });
+  expect(await sharp(await download(url)).metadata()).toMatchObject({
+    format: 'webp',
+    width: 40,
+    height: 30,
+  });
 });
 
 test('an upload is for a JPEG, PNG or WebP, for a draft, and for one file', async () => {
   const member = await app.member();
-  const refusalOf = async (input) => (await requestUpload(member, { byteSize: 1, ...input })).error.extensions;
-  expect(await refusalOf({ contentType: 'image/gif' })).toEqual({ code: 'BAD_USER_INPUT', field: 'contentType' });
+  const refusalOf = async (input) =>
+    (await requestUpload(member, { byteSize: 1, ...input })).error.extensions;
+  expect(await refusalOf({ contentType: 'image/gif' })).toEqual({
+    code: 'BAD_USER_INPUT',
+    field: 'contentType',
+  });
   expect(await refusalOf({ postId: await publish(member) })).toEqual({ code: 'CONFLICT', field: 'postId' });
   const { url } = (await requestUpload(member, { byteSize: 1 })).data.upload;
-  expect([(await put(url, 'a')).status, (await put(url, 'b')).status, await statusAt(url)]).toEqual([200, 409, 405]);
+  expect([(await put(url, 'a')).status, (await put(url, 'b')).status, await statusAt(url)]).toEqual([
+    200, 409, 405,
+  ]);
 });
 
 test('only the sizes are kept and served, under names that may be cached for good', async () => {
   const { postId, url } = await postWithPhoto(await app.member());
   const name = nameIn(url);
   expect(name).toHaveLength(43);
-  expect(filesOf(url).sort()).toEqual(['large', 'medium', 'small'].map((size) => `images/${name}.${size}.webp`));
+  expect(filesOf(url).sort()).toEqual(
+    ['large', 'medium', 'small'].map((size) => `images/${name}.${size}.webp`),
+  );
   expect(Object.fromEntries((await fetch(url, { method: 'HEAD' })).headers)).toMatchObject({
     'cache-control': 'public, max-age=31536000, immutable',
     'content-type': 'image/webp',
@@ -84,7 +99,11 @@ test('only the sizes are kept and served, under names that may be cached for goo
   for (const path of [`originals/${name}`, `images/${name}`, `images/..%2Foriginals%2F${name}`])
     expect(await statusAt(`${app.url}/${path}`)).toBe(404);
   expect(await statusAt(url, { method: 'DELETE' })).toBe(405);
-  expect((await (await fetch(`${app.url}/v1/posts/${postId}`)).json()).photo).toEqual({ url, width: 40, height: 30 });
+  expect((await (await fetch(`${app.url}/v1/posts/${postId}`)).json()).photo).toEqual({
+    url,
+    width: 40,
+    height: 30,
+  });
 
   rmSync(join(folder(), `images/${name}.medium.webp`));
   const missing = await fetch(url);
@@ -96,7 +115,11 @@ test("a photo that is taken down is served by its author's signed link alone, an
   const { postId, url } = await postWithPhoto(author);
   await moderator.data(`mutation { takeDown(id: "${postId}", reason: "Not coffee.") }`);
   const preview = await fetch((await photoOf(author, postId)).url);
-  expect([await statusAt(url), preview.status, preview.headers.get('cache-control')]).toEqual([404, 200, 'private, no-store']);
+  expect([await statusAt(url), preview.status, preview.headers.get('cache-control')]).toEqual([
+    404,
+    200,
+    'private, no-store',
+  ]);
 
   await author.data(`mutation { deletePost(id: "${postId}") }`);
   await app.runNow('photos.sweep');
@@ -120,11 +143,19 @@ test("a profile's photo replaces the one before, and can be removed", async () =
 
 test('the owner is told of a damaged photo, and of one whose job never ends', async () => {
   const member = await app.member();
-  const whole = await sharp(randomBytes(30_000), { raw: { width: 100, height: 100, channels: 3 } }).jpeg().toBuffer();
+  const whole = await sharp(randomBytes(30_000), { raw: { width: 100, height: 100, channels: 3 } })
+    .jpeg()
+    .toBuffer();
   const { url } = await postWithPhoto(member, {}, whole.subarray(0, whole.length / 2));
-  expect([url, await noticesOf(member)]).toEqual([undefined, ['Your photo is damaged, and could not be read.']]);
+  expect([url, await noticesOf(member)]).toEqual([
+    undefined,
+    ['Your photo is damaged, and could not be read.'],
+  ]);
 
-  const [{ name }] = await app.db.select().from(photos).where(eq(photos.id, keyOf((await addPhoto(member)).id)));
+  const [{ name }] = await app.db
+    .select()
+    .from(photos)
+    .where(eq(photos.id, keyOf((await addPhoto(member)).id)));
   rmSync(join(folder(), 'originals', name));
   await app.runEarly('photos.abandon');
   expect((await noticesOf(member))[0]).toBe('Your photo could not be processed. Upload it again.');
@@ -147,21 +178,26 @@ test('a post enters the timeline when its photo does, and withPhotoOnly leaves o
   expect([idsOf(all), idsOf(pictured)]).toEqual([[postId, plainId], [postId]]);
 });
 
-test.skipIf(!programs.postgres)('on PostgreSQL, photos and exports are off until storage is chosen', async () => {
-  const plain = await appForTest({ database: 'PostgreSQL', hasWorker: false });
-  const member = await plain.member();
-  for (const { error } of [
-    await requestUpload(member, { byteSize: 1 }),
-    await member.query('mutation { createPost(input: { body: "a", withPhoto: true }) { id } }'),
-    await member.query('mutation { requestDataExport { id } }'),
-  ]) {
-    expect(error).toMatchObject({
-      message: 'Photos and exports are off on this server, until its operator sets STORAGE_URL.',
-      extensions: { code: 'NOT_CONFIGURED' },
-    });
-  }
-  await expect(filesFor({ ...plain.variables, STORAGE_URL: './files' })).rejects.toThrow('needs SIGNING_SECRET');
-});
+test.skipIf(!programs.postgres)(
+  'on PostgreSQL, photos and exports are off until storage is chosen',
+  async () => {
+    const plain = await appForTest({ database: 'PostgreSQL', hasWorker: false });
+    const member = await plain.member();
+    for (const { error } of [
+      await requestUpload(member, { byteSize: 1 }),
+      await member.query('mutation { createPost(input: { body: "a", withPhoto: true }) { id } }'),
+      await member.query('mutation { requestDataExport { id } }'),
+    ]) {
+      expect(error).toMatchObject({
+        message: 'Photos and exports are off on this server, until its operator sets STORAGE_URL.',
+        extensions: { code: 'NOT_CONFIGURED' },
+      });
+    }
+    await expect(filesFor({ ...plain.variables, STORAGE_URL: './files' })).rejects.toThrow(
+      'needs SIGNING_SECRET',
+    );
+  },
+);
 
 test('links start with PUBLIC_URL', async () => {
   const { links } = await filesFor({ ...app.variables, PUBLIC_URL: 'https://example.com/api/' });

@@ -15,7 +15,9 @@ import { apnsStandIn, fcmStandIn } from '../support/push-services.ts';
 import { socketTo } from '../support/sockets.ts';
 
 const services = { FCM: await fcmStandIn(), ...(programs.openssl && { APNS: await apnsStandIn() }) };
-const pushers = Object.fromEntries(Object.entries(services).map(([platform, { pusher }]) => [platform, pusher]));
+const pushers = Object.fromEntries(
+  Object.entries(services).map(([platform, { pusher }]) => [platform, pusher]),
+);
 const app = appForSuite({ pushers, hasWorker: false });
 
 const tryToRegister = (member, platform, token) =>
@@ -34,36 +36,51 @@ async function pushesOn(platform = 'FCM') {
 }
 
 describe.for(['FCM', 'APNS'])('through %s', (platform) => {
-  test.skipIf(!services[platform])('a notification and a message are pushed, without their content', async () => {
-    const [member, friend] = [await app.member(), await app.member()];
-    const { token } = await deviceOf(member, platform);
-    await follow(friend, member);
-    expect(await pushesOn(platform)).toEqual([
-      { token, text: `${friend.alias} followed you.`, id: expect.stringMatching(/^ntf_\d+$/) },
-    ]);
-    const id = await sendMessage(friend, member, 'A secret.');
-    expect(await pushesOn(platform)).toEqual([{ token, text: `${friend.alias} sent you a message.`, id }]);
-  });
+  test.skipIf(!services[platform])(
+    'a notification and a message are pushed, without their content',
+    async () => {
+      const [member, friend] = [await app.member(), await app.member()];
+      const { token } = await deviceOf(member, platform);
+      await follow(friend, member);
+      expect(await pushesOn(platform)).toEqual([
+        { token, text: `${friend.alias} followed you.`, id: expect.stringMatching(/^ntf_\d+$/) },
+      ]);
+      const id = await sendMessage(friend, member, 'A secret.');
+      expect(await pushesOn(platform)).toEqual([{ token, text: `${friend.alias} sent you a message.`, id }]);
+    },
+  );
 
-  test.skipIf(!services[platform])('a dead registration is removed, and a passing failure is retried', async () => {
-    const member = await app.member();
-    await deviceOf(member, platform, `dead-${randomUUID()}`);
-    const { token } = await deviceOf(member, platform, `busy-${randomUUID()}`);
-    await sendMessage(await app.member(), member);
-    expect(await pushesOn(platform)).toEqual([]);
-    const kept = await app.db.select().from(devices).where(eq(devices.memberId, keyOf(member.id)));
-    expect(kept).toMatchObject([{ pushToken: token }]);
-    expect(await pushesOn(platform)).toMatchObject([{ token }]);
-  });
+  test.skipIf(!services[platform])(
+    'a dead registration is removed, and a passing failure is retried',
+    async () => {
+      const member = await app.member();
+      await deviceOf(member, platform, `dead-${randomUUID()}`);
+      const { token } = await deviceOf(member, platform, `busy-${randomUUID()}`);
+      await sendMessage(await app.member(), member);
+      expect(await pushesOn(platform)).toEqual([]);
+      const kept = await app.db
+        .select()
+        .from(devices)
+        .where(eq(devices.memberId, keyOf(member.id)));
+      expect(kept).toMatchObject([{ pushToken: token }]);
+      expect(await pushesOn(platform)).toMatchObject([{ token }]);
+    },
+  );
 });
 
 test('what reaches an open stream is not pushed', async () => {
   const [member, friend] = [await app.member(), await app.member()];
   await deviceOf(member);
   const socket = socketTo(app, bearer(member.token));
-  const streams = ['messageAdded', 'notificationAdded'].map((name) => socket.subscribe(`subscription { ${name} { id } }`));
+  const streams = ['messageAdded', 'notificationAdded'].map((name) =>
+    socket.subscribe(`subscription { ${name} { id } }`),
+  );
   await socket.query('{ conversations { nodes { hasUnread } } }');
-  await Promise.all([sendMessage(friend, member), follow(friend, member), ...streams.map(({ next }) => next())]);
+  await Promise.all([
+    sendMessage(friend, member),
+    follow(friend, member),
+    ...streams.map(({ next }) => next()),
+  ]);
   await vi.waitFor(async () =>
     expect(await app.db.$count(sql`cafesocial_jobs.job`, sql`data->>'kind' = 'push.send'`)).toBe(0),
   );
@@ -73,7 +90,9 @@ test('what reaches an open stream is not pushed', async () => {
 test('what has since been read, or hidden by a block, is not pushed', async () => {
   const [member, friend, pest] = [await app.member(), await app.member(), await app.member()];
   await deviceOf(member);
-  await member.data(`mutation { markMessagesRead(upTo: "${await sendMessage(friend, member)}") { hasUnread } }`);
+  await member.data(
+    `mutation { markMessagesRead(upTo: "${await sendMessage(friend, member)}") { hasUnread } }`,
+  );
   await Promise.all([sendMessage(pest, member), follow(pest, member)]);
   await block(member, pest);
   expect(await pushesOn()).toEqual([]);
@@ -99,5 +118,7 @@ test('a key that is not one, or a missing variable, stops the start and is named
   await expect(fcmPusher(account)).rejects.toThrow(/private_key.*is not an RSA private key/);
   const settings = { keyFile: account, keyId: 'a', teamId: 'a', topic: 'a' };
   await expect(apnsPusher(settings, { address: '127.0.0.1' })).rejects.toThrow('is not an APNs signing key');
-  expect(() => parseEnvironment({ APNS_KEY_FILE: account })).toThrow(/APNS_TOPIC.*is needed with APNS_KEY_FILE/);
+  expect(() => parseEnvironment({ APNS_KEY_FILE: account })).toThrow(
+    /APNS_TOPIC.*is needed with APNS_KEY_FILE/,
+  );
 });

@@ -2,12 +2,14 @@ const STANDING = '{ status rejectionReason canAppeal }';
 
 /** Of a post or a comment. Null if the viewer may not see it. */
 export async function standingOf(viewer, id) {
-  return (await viewer.data(`{ node(id: "${id}") { ... on Post ${STANDING} ... on Comment ${STANDING} } }`)).node;
+  return (await viewer.data(`{ node(id: "${id}") { ... on Post ${STANDING} ... on Comment ${STANDING} } }`))
+    .node;
 }
 
 /** Resolves with the post's new status. */
 export async function edit(author, id, input) {
-  const mutation = 'mutation ($id: ID!, $input: UpdatePostInput!) { updatePost(id: $id, input: $input) { status } }';
+  const mutation =
+    'mutation ($id: ID!, $input: UpdatePostInput!) { updatePost(id: $id, input: $input) { status } }';
   return (await author.data(mutation, { id, input })).updatePost.status;
 }
 

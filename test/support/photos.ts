@@ -42,7 +42,8 @@ export async function addPhoto(member, input = {}, bytes = undefined) {
 
 export async function photoOf(viewer, id, selection = 'url') {
   const fields = `{ photo { ${selection} } }`;
-  return (await viewer.data(`{ node(id: "${id}") { ... on Post ${fields} ... on User ${fields} } }`)).node?.photo;
+  return (await viewer.data(`{ node(id: "${id}") { ... on Post ${fields} ... on User ${fields} } }`)).node
+    ?.photo;
 }
 
 export const download = async (url) => Buffer.from(await (await fetch(url)).arrayBuffer());

@@ -30,14 +30,17 @@ export async function fcmStandIn() {
   const [pushes, fateOf] = [[], fates()];
   const server = await standIn(async ({ path, headers, body }) => {
     if (path === '/oauth2.googleapis.com/token') {
-      await jwtVerify(new URLSearchParams(body).get('assertion'), publicKey, { issuer: account.client_email });
+      await jwtVerify(new URLSearchParams(body).get('assertion'), publicKey, {
+        issuer: account.client_email,
+      });
       return { json: { access_token: 'granted', expires_in: 3600, token_type: 'Bearer' } };
     }
     if (path !== '/fcm.googleapis.com/v1/projects/cafe/messages:send') return { status: 404 };
     if (headers.authorization !== 'Bearer granted') return { status: 401 };
     const { token, notification, data } = JSON.parse(body).message;
     const fate = fateOf(token);
-    if (fate === 'dead') return { status: 404, json: { error: { details: [{ errorCode: 'UNREGISTERED' }] } } };
+    if (fate === 'dead')
+      return { status: 404, json: { error: { details: [{ errorCode: 'UNREGISTERED' }] } } };
     if (fate === 'busy') return { status: 503, json: { error: { details: [{ errorCode: 'UNAVAILABLE' }] } } };
     pushes.push({ token, text: notification.body, id: data.id });
     return { json: { name: 'projects/cafe/messages/1' } };
@@ -50,7 +53,12 @@ export async function fcmStandIn() {
 
 export async function apnsStandIn() {
   const { privateKey, publicKey } = generateKeyPairSync('ec', { namedCurve: 'P-256' });
-  const settings = { keyFile: fileWith(pem(privateKey), 'key.p8'), keyId: 'KEY', teamId: 'TEAM', topic: 'com.example.cafe' };
+  const settings = {
+    keyFile: fileWith(pem(privateKey), 'key.p8'),
+    keyId: 'KEY',
+    teamId: 'TEAM',
+    topic: 'com.example.cafe',
+  };
   const request = 'req -x509 -days 1 -subj /CN=localhost -addext subjectAltName=IP:127.0.0.1 -key'.split(' ');
   const cert = execFileSync(programs.openssl, [...request, settings.keyFile]);
   const [pushes, fateOf] = [[], fates()];
@@ -65,7 +73,9 @@ export async function apnsStandIn() {
     pushes.push({ token, text: aps.alert, id });
     return {};
   }
-  const { port } = await standIn(answer, (handle) => createSecureServer({ key: pem(privateKey), cert }, handle));
+  const { port } = await standIn(answer, (handle) =>
+    createSecureServer({ key: pem(privateKey), cert }, handle),
+  );
   const pusher = await apnsPusher(settings, { address: `127.0.0.1:${port}`, port, ca: [cert] });
   afterAll(pusher.close);
   return { pushes, pusher };

@@ -142,7 +142,10 @@ export const UPLOAD_SUITE = {
 
     expect(await storage.read(keyIn(sent.url))).toBeUndefined();
     expect((await confirm(member, sent)).code).toBe('NOT_FOUND');
-    expect([await statusOf(member, postId), await statusOf(app.anonymous, postId)]).toEqual(['DRAFT', undefined]);
+    expect([await statusOf(member, postId), await statusOf(app.anonymous, postId)]).toEqual([
+      'DRAFT',
+      undefined,
+    ]);
 
     await addPhoto(member, { postId });
     await app.runJobs();
