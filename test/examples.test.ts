@@ -32,7 +32,7 @@ test('the plugin example charges a key to its own plan', async () => {
 
 test('a live API is observed, its usage read, and then its limits enforced', async () => {
   const { url } = await startExample('bookshop/server.mjs');
-  const env = await newDatabase();
+  const env = await newDatabase(undefined, { isMigrated: false });
   const manyBooks = SHELF.replace('10', '40');
 
   const observing = await serve(env, ['proxy', '--upstream', url, '--observe']);

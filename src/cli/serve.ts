@@ -31,7 +31,7 @@ async function serve({ migrate, worker }: { migrate: boolean; worker: boolean })
       ? undefined
       : await openDemo(stores.db, environment.dataDir, effects.files?.storage);
     return {
-      api: socialApi(options, effects, demo),
+      api: socialApi(options, effects, { demo }),
       welcome: async ({ url, services }) =>
         demo && welcome(url, demo, await addDemoPartner(services.directory)),
     };

@@ -16,10 +16,15 @@ import { createExecutor } from './execution/executor.ts';
 import { fileRoutes } from './file-routes.ts';
 import type { GatewayOptions } from './gateway.ts';
 
+interface Variations {
+  readonly demo?: DemoAccount | undefined;
+  readonly executorFor?: typeof createExecutor;
+}
+
 export function socialApi(
   { stores, policy, log }: GatewayOptions,
   effects: Effects,
-  demo?: DemoAccount,
+  { demo, executorFor = createExecutor }: Variations = {},
 ): Api<Session> {
   const { db, redis } = stores;
   const { files } = effects;
@@ -27,7 +32,7 @@ export function socialApi(
   const sessions = new Sessions(db);
   const failures = redis ? redisFailures(redis.runScript) : memoryFailures();
   const schema = createSocialSchema();
-  const execute = createExecutor(schema);
+  const execute = executorFor(schema);
   return {
     schema: { current: schema },
     users: {

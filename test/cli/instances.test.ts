@@ -1,3 +1,4 @@
+import { Client, fetch as fetchThrough } from 'undici';
 import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest';
 import { appForTest, newDatabase, ROOMY_POLICY } from '../support/app.ts';
 import { clientOf, times } from '../support/client.ts';
@@ -16,7 +17,11 @@ describe.skipIf(!programs.redis || !programs.postgres)('on PostgreSQL and Redis'
 
   async function production(policy = {}) {
     await redis.client.flushall();
-    return { ...(await newDatabase('PostgreSQL')), REDIS_URL: redis.url, CONFIG_FILE: fileWith(policy) };
+    return {
+      ...(await newDatabase('PostgreSQL', { isMigrated: false })),
+      REDIS_URL: redis.url,
+      CONFIG_FILE: fileWith(policy),
+    };
   }
 
   test('instances that start together migrate once, are ready, and add no demo data', async () => {
@@ -84,8 +89,16 @@ describe.skipIf(!programs.redis || !programs.postgres)('on PostgreSQL and Redis'
   test('SIGTERM under load drops no accepted request', async () => {
     const env = await production(ROOMY_POLICY);
     const gateway = await serve(env);
-    const send = () => gateway.anonymous.query('{ publicPosts { nodes { id } } }');
-    const load = startLoad(() => send().catch(({ cause }) => ({ status: cause.code })), 16);
+    // One connection each: a pool opens more under load, and the kernel resets one that is not yet accepted.
+    const clients = times(16, () => {
+      const dispatcher = new Client(gateway.url);
+      return clientOf(gateway.endpoint, {}, (url, init) => fetchThrough(url, { ...init, dispatcher }));
+    });
+    const send = (connection) => clients[connection].query('{ publicPosts { nodes { id } } }');
+    const load = startLoad(
+      (connection) => send(connection).catch(({ cause }) => ({ status: cause.code })),
+      16,
+    );
     await vi.waitFor(() => expect(load.responses.length).toBeGreaterThan(200), 20_000);
     expect(await gateway.end('SIGTERM')).toBe(0);
 

@@ -1,6 +1,10 @@
 import fc from 'fast-check';
 import { GraphQLError, isObjectType, responsePathAsArray } from 'graphql';
-import { beforeAll, expect, test, vi } from 'vitest';
+import { beforeAll, expect, test } from 'vitest';
+import { openEffects } from '../../src/server/effects.ts';
+import { compile } from '../../src/server/execution/compile.ts';
+import { interpret } from '../../src/server/execution/executor.ts';
+import { socialApi } from '../../src/server/social-api.ts';
 import { inventCommunity } from '../../src/social/demo/community.ts';
 import { saveCommunity } from '../../src/social/demo/save.ts';
 import { createSocialSchema } from '../../src/social/schema.ts';
@@ -8,28 +12,17 @@ import { appForSuite } from '../support/app.ts';
 import { times } from '../support/client.ts';
 import { randomQueries } from '../support/random-queries.ts';
 
-const run = vi.hoisted(() => ({
-  isCompiled: false,
-  wasCompiled: false,
-  fault: undefined,
-  plantFaults: undefined,
-}));
+const run = { isCompiled: false, wasCompiled: false, fault: undefined };
 
-// Both executors are the real ones. Only the choice between them is the test's.
-vi.mock('../../src/server/execution/executor.ts', async (importOriginal) => {
-  const { interpret } = await importOriginal();
-  const { compile } = await import('../../src/server/execution/compile.ts');
-  return {
-    createExecutor(schema) {
-      run.plantFaults(schema);
-      return (quote, context) => {
-        const result = run.isCompiled && compile(schema, quote)?.(quote.operation.writtenVariables, context);
-        run.wasCompiled = Boolean(result);
-        return result || interpret(schema, quote, context);
-      };
-    },
+/** Both executors are the real ones. Only the choice between them is the test's. */
+function executorFor(schema) {
+  plantFaults(schema);
+  return (quote, context) => {
+    const result = run.isCompiled && compile(schema, quote)?.(quote.operation.writtenVariables, context);
+    run.wasCompiled = Boolean(result);
+    return result || interpret(schema, quote, context);
   };
-});
+}
 
 const FAULTS = {
   'is refused': () => {
@@ -45,7 +38,7 @@ const FAULTS = {
   'is of the wrong type': (value) => (typeof value === 'object' ? null : { secret: 'A secret.' }),
 };
 
-run.plantFaults = (schema) => {
+function plantFaults(schema) {
   for (const type of Object.values(schema.getTypeMap())) {
     if (!isObjectType(type) || type.name.startsWith('__')) continue;
     for (const field of Object.values(type.getFields())) {
@@ -58,9 +51,12 @@ run.plantFaults = (schema) => {
           : resolve(parent, args, context, info);
     }
   }
-};
+}
 
-const app = appForSuite({ hasWorker: false });
+const app = appForSuite({
+  hasWorker: false,
+  api: async (options) => socialApi(options, await openEffects(options), { executorFor }),
+});
 let member;
 
 beforeAll(async () => {

@@ -31,6 +31,7 @@ describe('a public read', () => {
     expect(user.body).toEqual({
       id: ana.id,
       alias: 'ana',
+      photo: null,
       bio: null,
       isPrivate: false,
       followerCount: 0,

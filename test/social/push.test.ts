@@ -11,7 +11,7 @@ import { appForSuite } from '../support/app.ts';
 import { bearer } from '../support/client.ts';
 import { fileWith } from '../support/command.ts';
 import { programs } from '../support/programs.ts';
-import { apnsStandIn, fcmStandIn } from '../support/push-services.ts';
+import { apnsStandIn, fcmStandIn, recovered } from '../support/push-services.ts';
 import { socketTo } from '../support/sockets.ts';
 
 const services = { FCM: await fcmStandIn(), ...(programs.openssl && { APNS: await apnsStandIn() }) };
@@ -63,6 +63,7 @@ describe.for(['FCM', 'APNS'])('through %s', (platform) => {
         .from(devices)
         .where(eq(devices.memberId, keyOf(member.id)));
       expect(kept).toMatchObject([{ pushToken: token }]);
+      recovered.add(token);
       expect(await pushesOn(platform)).toMatchObject([{ token }]);
     },
   );

@@ -34,9 +34,18 @@ export const stillPlan = (capacity, more = {}) => ({
   ...more,
 });
 
-/** The variables that name a new, migrated or empty database. */
-export async function newDatabase(kind = programs.postgres ? 'PostgreSQL' : 'PGlite') {
-  if (kind === 'PostgreSQL') return { DATABASE_URL: await createDatabase(inject('postgresUrl')) };
+/** The variables that name a new database. */
+export async function newDatabase(
+  kind = programs.postgres ? 'PostgreSQL' : 'PGlite',
+  { isMigrated = true } = {},
+) {
+  if (kind === 'PostgreSQL')
+    return {
+      DATABASE_URL: await createDatabase(
+        inject('postgresUrl'),
+        isMigrated ? inject('postgresTemplate') : undefined,
+      ),
+    };
   const DATA_DIR = temporaryFolder();
   cpSync(inject('embeddedTemplate'), DATA_DIR, { recursive: true });
   return { DATA_DIR };

@@ -32,11 +32,11 @@ export async function startPostgres() {
   return { url: `postgres://test@127.0.0.1:${port}/postgres`, start, stop: () => server.end('SIGQUIT') };
 }
 
-/** The URL of a new, empty database on a server. */
-export async function createDatabase(serverUrl) {
+/** The URL of a new database on a server: an empty one, or a copy. */
+export async function createDatabase(serverUrl, template = 'template1') {
   const name = `test_${randomUUID().replaceAll('-', '')}`;
   const sql = postgres(serverUrl);
-  await sql`create database ${sql(name)}`;
+  await sql`create database ${sql(name)} template ${sql(template)}`;
   await sql.end();
   return serverUrl.replace(/\w+$/, name);
 }

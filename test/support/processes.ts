@@ -1,3 +1,4 @@
+import { randomInt } from 'node:crypto';
 import { once } from 'node:events';
 import { mkdtempSync } from 'node:fs';
 import { createServer } from 'node:net';
@@ -6,10 +7,14 @@ import { join } from 'node:path';
 /** A new folder beneath the one that the global setup removes. */
 export const temporaryFolder = () => mkdtempSync(join(process.env.CAFESOCIAL_TEST_FOLDER, 'test-'));
 
+// Below the ports that the kernel gives out, which a connection could take before the server does. Each worker has its own.
+let nextPort = 20_000 + 2000 * Number(process.env.VITEST_POOL_ID ?? 0) + randomInt(1000);
+
 export async function freePort() {
-  const server = createServer().listen(0, '127.0.0.1');
-  await once(server, 'listening');
-  const { port } = server.address();
+  const port = nextPort++;
+  const server = createServer().listen(port, '127.0.0.1');
+  const isFree = await once(server, 'listening').then(Boolean, () => false);
+  if (!isFree) return freePort();
   await once(server.close(), 'close');
   return port;
 }

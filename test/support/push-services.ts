@@ -9,25 +9,23 @@ import { fileWith } from './command.ts';
 import { programs } from './programs.ts';
 import { standIn } from './stand-ins.ts';
 
-// Each checks the sender's credential, and answers for a device by how its token starts: `dead`, or `busy` once.
+// Each checks the sender's credential, and answers for a device by how its token starts: `dead`, or
+// `busy` until the test puts it in `recovered`.
 
 const pem = (key) => key.export({ type: 'pkcs8', format: 'pem' });
 
-function fates() {
-  const refused = new Set();
-  return (token) => {
-    if (token.startsWith('dead')) return 'dead';
-    if (!token.startsWith('busy') || refused.has(token)) return 'sent';
-    refused.add(token);
-    return 'busy';
-  };
+export const recovered = new Set();
+
+function fateOf(token) {
+  if (token.startsWith('dead')) return 'dead';
+  return token.startsWith('busy') && !recovered.has(token) ? 'busy' : 'sent';
 }
 
 /** Stands in for Google's token endpoint too. */
 export async function fcmStandIn() {
   const { privateKey, publicKey } = generateKeyPairSync('rsa', { modulusLength: 2048 });
   const account = { project_id: 'cafe', client_email: 'push@example.com', private_key: pem(privateKey) };
-  const [pushes, fateOf] = [[], fates()];
+  const pushes = [];
   const server = await standIn(async ({ path, headers, body }) => {
     if (path === '/oauth2.googleapis.com/token') {
       await jwtVerify(new URLSearchParams(body).get('assertion'), publicKey, {
@@ -61,7 +59,7 @@ export async function apnsStandIn() {
   };
   const request = 'req -x509 -days 1 -subj /CN=localhost -addext subjectAltName=IP:127.0.0.1 -key'.split(' ');
   const cert = execFileSync(programs.openssl, [...request, settings.keyFile]);
-  const [pushes, fateOf] = [[], fates()];
+  const pushes = [];
   async function answer({ path, headers, body }) {
     await jwtVerify(headers.authorization.split(' ')[1], publicKey, { issuer: settings.teamId });
     if (headers['apns-topic'] !== settings.topic) return { status: 400, json: { reason: 'MissingTopic' } };
