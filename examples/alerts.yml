@@ -54,3 +54,10 @@ groups:
         labels: { severity: page }
         annotations:
           summary: "{{ $labels.instance }} cannot write the ledger, and its buffer is full."
+
+      - alert: JobsWaiting
+        expr: max(cafesocial_job_wait_seconds) > 300
+        for: 5m
+        labels: { severity: ticket }
+        annotations:
+          summary: No worker is running, or the workers are behind.

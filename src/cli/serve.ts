@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
 import { PARTS } from '../platform/database/database.ts';
+import { InputError } from '../platform/errors.ts';
 import type { DemoAccount } from '../social/demo/account.ts';
 import { readSettings, SETTINGS_HELP } from './settings.ts';
 
@@ -15,6 +16,8 @@ export function addServeCommand(program: Command): void {
 
 async function serve({ migrate, worker }: { migrate: boolean; worker: boolean }): Promise<void> {
   const settings = await readSettings();
+  if (!worker && !settings.environment.databaseUrl)
+    throw new InputError('--no-worker needs DATABASE_URL: no second process can open the embedded database.');
   // Loaded here, so that the other commands start quickly.
   const [{ runGateway }, { socialApi }, { openDemo }, { addDemoPartner }, { openEffects }] =
     await Promise.all([

@@ -28,6 +28,8 @@ async function work({ migrate }: { migrate: boolean }): Promise<void> {
     const options = { environment, policy, stores, log };
     const effects = await openEffects(options);
     const worker = new Worker(stores, [...gatewayJobs(options), ...socialJobs(effects, policy)], log);
+    // It has nothing to reload, and must outlive a signal that was meant for the instances.
+    process.on('SIGHUP', () => {});
     const stopping = stopSignal();
     log.info('Working');
     log.info({ signal: await stopping }, 'Stopping');

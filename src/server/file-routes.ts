@@ -6,8 +6,8 @@ import { findPhoto } from '../social/photos/queries.ts';
 import { type Exchange, onlyGet, type Routes, sendError } from './http/exchange.ts';
 
 const IMAGE = /^([\w-]{43})\.(?:small|medium|large)\.webp$/;
-/** Only for a file that was found: a cache would keep a failure for as long. */
-const IMMUTABLE = { 'Cache-Control': 'public, max-age=31536000, immutable', Vary: 'Origin' };
+/** Only for a file that was found. A shared cache asks again, and so learns of a take-down. */
+const IMMUTABLE = { 'Cache-Control': 'public, max-age=31536000, s-maxage=300, immutable', Vary: 'Origin' };
 const BAD_LINK = 'The link has expired, or has been altered. Ask for a new one.';
 
 /** Photos, exports, and the uploads of a folder store. A link is the credential, so these are not metered. */

@@ -2,8 +2,9 @@ import { Counter, collectDefaultMetrics, Gauge, Histogram, Registry } from 'prom
 import type { Receipt } from '../cost-limit/index.ts';
 import type { Ledger } from '../partners/ledger/ledger.ts';
 import type { Outcome } from '../partners/ledger/tables.ts';
+import { longestWaitSeconds } from '../platform/jobs/queue.ts';
 import type { Caller } from './identify.ts';
-import type { SharedRedis } from './stores.ts';
+import type { Stores } from './stores.ts';
 
 const SECONDS = [0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10];
 const POINTS = [1, 5, 10, 25, 50, 100, 250, 500, 1000, 2500, 5000, 10_000];
@@ -12,7 +13,7 @@ export type Metrics = ReturnType<typeof createMetrics>;
 
 /** Every label's values come from the policy or from this program, never from a client. */
 export function createMetrics(
-  redis: SharedRedis | undefined,
+  { db, redis }: Pick<Stores, 'db' | 'redis'>,
   ledger: Ledger,
   streams: { readonly size: number },
 ) {
@@ -44,6 +45,9 @@ export function createMetrics(
     runningTotal('redis_outages_total', 'Times that Redis stopped answering.', () => redis.outages);
   }
   gauge('open_subscriptions', 'Subscriptions that are open.', () => streams.size);
+  gauge('job_wait_seconds', 'The wait so far of the oldest job that is due.', () =>
+    longestWaitSeconds(db).catch(() => Number.NaN),
+  );
   gauge('ledger_unwritten_rows', 'Usage rows that are waiting in memory.', () => ledger.unwrittenRows);
   runningTotal('ledger_dropped_total', 'Requests left out of a full ledger buffer.', () => ledger.dropped);
 

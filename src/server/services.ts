@@ -31,7 +31,7 @@ export function startServices({ db, redis }: Stores, policy: Policy, log: Logger
     deprecatedUses,
     deprecations: new Deprecations(deprecatedUses),
     directory: new Directory(db, new Plans(policy.plans)),
-    metrics: createMetrics(redis, ledger, streams),
+    metrics: createMetrics({ db, redis }, ledger, streams),
     trusted: new TrustedDocuments(policy.persisted.manifests, log),
     automatic: redis ? redisDocuments(redis.runScript) : memoryDocuments(),
     async stop() {

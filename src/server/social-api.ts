@@ -53,7 +53,10 @@ export function socialApi(
     routes: files && fileRoutes(db, files),
     jobs: socialJobs(effects, policy),
     onListening(url) {
-      if (files) files.links.base ??= url;
+      if (!files || files.links.base) return;
+      files.links.base = url;
+      if (/\/\/(0\.0\.0\.0|\[::\]):/.test(url))
+        log.warn({ url }, 'Set PUBLIC_URL, or links to photos will not work');
     },
     close: () => closeEffects(effects),
     async execute(admission, { hangUp }) {

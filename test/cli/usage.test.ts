@@ -20,6 +20,7 @@ test.for([[[]], [['serve']], [['proxy']], [['cost']], [['coffees', 'import']]])(
 test.for([
   ['an unknown command', ['brew'], {}, "unknown command 'brew'"],
   ['a bad variable', ['serve'], { PORT: 'http' }, 'PORT: expected a port'],
+  ['no worker for the embedded database', ['serve', '--no-worker'], {}, '--no-worker needs DATABASE_URL'],
   ['a missing policy', ['serve'], { CONFIG_FILE: 'nowhere.yaml' }, 'Cannot read nowhere.yaml'],
   ['an upstream that is no URL', ['proxy', '--upstream', 'localhost:8080'], {}, '--upstream must be a URL'],
   [

@@ -142,6 +142,13 @@ test('an endpoint may want only catalogue coffees above a score, or only one eve
   expect([(await logOf(endpoint)).length, (await logOf(removals)).length]).toEqual([2, 1]);
 });
 
+test("an edit that lifts a post above an endpoint's score tells that endpoint, once", async () => {
+  const [choosy, all] = [await register({ scoreAbove: 90 }), await register()];
+  const id = await publish(author, 'Better today.', { coffeeId: 'caf_1', score: 80 });
+  for (const score of [85, 95, 99]) await edit(author, id, { score });
+  expect([(await logOf(choosy)).length, (await logOf(all)).length]).toEqual([1, 1]);
+});
+
 test('a failure or a redirect is retried with backoff, for a day', async () => {
   const endpoint = await register();
   receiver.answer = () => ({ status: 307, headers: { location: `${receiver.url}/elsewhere` } });

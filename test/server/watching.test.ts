@@ -40,6 +40,15 @@ test.for([
   });
 });
 
+test('a job that no worker takes shows in the metrics', async () => {
+  const app = await appForTest({ hasWorker: false });
+  const wait = async () => Number(/^cafesocial_job_wait_seconds (.+)$/m.exec(await app.metrics())[1]);
+  expect(await wait()).toBe(0);
+  const startAfter = new Date(Date.now() - 600_000);
+  await app.stores.jobs.enqueue(app.db, { name: 'any', lane: 'atomic' }, null, { startAfter });
+  expect(await wait()).toBeGreaterThan(599);
+});
+
 test('nothing that a client chooses becomes a label', async () => {
   const app = await appForTest();
   await app.anonymous.query('query Chosen { Chosen: viewer { id } }');

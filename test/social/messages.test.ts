@@ -1,4 +1,6 @@
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { Mailboxes } from '../../src/platform/mailboxes.ts';
+import { messageFeed } from '../../src/social/messages/feed.ts';
 import { messages } from '../../src/social/messages/tables.ts';
 import { accept, block, follow, idsOf, keyOf, sendMessage } from '../support/actions.ts';
 import { appForSuite } from '../support/app.ts';
@@ -144,4 +146,18 @@ test('a client that reconnects misses nothing, though several members write to i
   const take = await listen(ana, `messageAdded(after: "${lastSeen}") { id }`);
   const sent = [...missed.map(({ id }) => id), ...(await Promise.all(sending)).map(keyOf)];
   expect((await take(sent.length)).map(({ id }) => keyOf(id))).toEqual(sent.sort((a, b) => a - b));
+});
+
+test('a message whose signal was lost arrives within 30 seconds', async () => {
+  const [member, friend] = await pair();
+  const neverSignalled = new Mailboxes();
+  const feed = await messageFeed({ db: app.db, id: keyOf(member.id) }, undefined, neverSignalled, () => {});
+  const timers = vi.spyOn(globalThis, 'setTimeout');
+  onTestFinished(() => timers.mockRestore());
+  const next = feed.next();
+  const [lookAgain] = await vi.waitUntil(() => timers.mock.calls.find(([, ms]) => ms === 30_000));
+  const id = await sendMessage(friend, member);
+  lookAgain();
+  expect((await next).value.id).toBe(keyOf(id));
+  await feed.return();
 });

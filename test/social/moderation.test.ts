@@ -123,6 +123,26 @@ test('an edit cannot undo a takedown, nor a moderator approve their own post', a
   expect(await caseOf(moderator, id)).toBeDefined();
 });
 
+test('an edit after a takedown is its one appeal', async () => {
+  const [author, moderator] = await people();
+  const id = await publish(author);
+  await moderator.data(`mutation { takeDown(id: "${id}", reason: "No.") }`);
+  expect(await edit(author, id, { body: 'Clean.' })).toBe('IN_REVIEW');
+  await decide(moderator, 'reject', await caseOf(moderator, id));
+  expect(await edit(author, id, { body: 'Cleaner.' })).toBe('REJECTED');
+  expect([(await appeal(author, id)).code, await caseOf(moderator, id)]).toEqual(['CONFLICT', undefined]);
+});
+
+test('a post that is reworded after its approval can be reported again', async () => {
+  const [[author, moderator], reader] = [await people(), await app.member()];
+  const id = await publish(author);
+  await report(reader, id);
+  await decide(moderator, 'approve', await caseOf(moderator, id));
+  await edit(author, id, { body: 'Something worse.' });
+  await report(reader, id);
+  expect(await caseOf(moderator, id)).toBeDefined();
+});
+
 test('the queue is paged oldest first', async () => {
   const [author, moderator] = await people();
   const [ids, seen] = [[], []];

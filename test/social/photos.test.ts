@@ -92,7 +92,7 @@ test('only the sizes are kept and served, under names that may be cached for goo
     ['large', 'medium', 'small'].map((size) => `images/${name}.${size}.webp`),
   );
   expect(Object.fromEntries((await fetch(url, { method: 'HEAD' })).headers)).toMatchObject({
-    'cache-control': 'public, max-age=31536000, immutable',
+    'cache-control': 'public, max-age=31536000, s-maxage=300, immutable',
     'content-type': 'image/webp',
     vary: 'Origin',
   });

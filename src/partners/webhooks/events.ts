@@ -28,15 +28,15 @@ export const DELIVER: JobKind<Attempt> = {
 export interface WebhookEvent {
   readonly type: (typeof EVENT_TYPES)[number];
   readonly data: { readonly id: string; readonly coffeeId: string | null; readonly score: number | null };
-  /** Only for endpoints whose last news of the post is that it was published. */
-  readonly isOnlyForThoseTold?: boolean;
+  /** Endpoints whose last news of the post is that it was published, or those with a score filter whose is not. */
+  readonly onlyFor?: 'told' | 'untold' | undefined;
 }
 
 /** In the transaction of the change, so that no event is lost or sent for what was rolled back. */
 export async function queueEvent(
   tx: Database,
   jobs: Jobs,
-  { type, data, isOnlyForThoseTold }: WebhookEvent,
+  { type, data, onlyFor }: WebhookEvent,
 ): Promise<void> {
   const isAboveScore =
     data.coffeeId !== null && data.score !== null ? lt(endpoints.scoreAbove, data.score) : undefined;
@@ -53,6 +53,8 @@ export async function queueEvent(
     isAboveScore,
     type === 'post.removed' ? wasTold : undefined,
   );
+  const isNewlyWanted = and(isAboveScore ?? sql`false`, sql`(${wasTold}) is not true`);
+  const audiences = { all: isWanted, told: wasTold, untold: isNewlyWanted };
   const wanting = await tx
     .select({ endpointId: endpoints.id })
     .from(endpoints)
@@ -62,7 +64,7 @@ export async function queueEvent(
         eq(endpoints.isEnabled, true),
         not(partners.suspended),
         arrayContains(endpoints.events, [type]),
-        isOnlyForThoseTold ? wasTold : isWanted,
+        audiences[onlyFor ?? 'all'],
       ),
     );
   if (wanting.length === 0) return;

@@ -1,4 +1,5 @@
 import { EventEmitter } from 'node:events';
+import { sql } from 'drizzle-orm';
 import type PgBoss from 'pg-boss';
 import type { Database } from '../database/database.ts';
 import { afterCommit } from '../database/transaction.ts';
@@ -42,4 +43,13 @@ export class Jobs extends EventEmitter<Record<Lane, []>> {
     );
     if (!timing.startAfter) afterCommit(tx, () => this.emit(kind.lane));
   }
+}
+
+/** How long the oldest job that is due has been waiting for a worker. */
+export async function longestWaitSeconds(db: Database): Promise<number> {
+  const [oldest] = await db
+    .select({ seconds: sql`extract(epoch from now() - min(start_after))`.mapWith(Number) })
+    .from(sql`cafesocial_jobs.job`)
+    .where(sql`state < 'active' and start_after < now()`);
+  return oldest?.seconds ?? 0;
 }

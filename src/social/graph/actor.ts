@@ -10,8 +10,8 @@ import type { Member } from '../visibility/viewer.ts';
 export interface PublicPostEvent {
   readonly type: 'post.published' | 'post.removed';
   readonly data: { id: string; authorId: string; coffeeId: string | null; score: number | null };
-  /** For a post that is not public any more. */
-  readonly isOnlyForThoseTold?: boolean;
+  /** Those who last heard that the post was published, or those who filter by score and did not. */
+  readonly onlyFor?: 'told' | 'untold' | undefined;
 }
 
 /** What a write sets in motion. The first three take the write's transaction. */

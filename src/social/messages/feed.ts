@@ -1,5 +1,9 @@
+import type { Mailboxes } from '../../platform/mailboxes.ts';
 import type { Member } from '../visibility/viewer.ts';
 import { lastMessageId, type Message, messagesAfter } from './queries.ts';
+
+/** Signals are lost while Redis is down. */
+const LOOK_AGAIN_MS = 30_000;
 
 /**
  * A member's messages from an id on, and then each new one. A signal only wakes it: the messages are read
@@ -8,10 +12,11 @@ import { lastMessageId, type Message, messagesAfter } from './queries.ts';
 export async function messageFeed(
   member: Member,
   afterId: number | undefined,
-  openSignals: () => AsyncIterableIterator<unknown>,
+  mailboxes: Mailboxes<number>,
+  hangUp: () => void,
 ): Promise<AsyncIterableIterator<Message>> {
   let lastId = afterId ?? (await lastMessageId(member));
-  const signals = openSignals();
+  const signals = mailboxes.open(member.id, hangUp);
   let waiting: Message[] = [];
   const feed: AsyncIterableIterator<Message> = {
     [Symbol.asyncIterator]: () => feed,
@@ -23,7 +28,10 @@ export async function messageFeed(
           lastId = value.id;
           return { value };
         }
-        if ((await signals.next()).done) return { done: true, value: undefined };
+        const timer = setTimeout(() => mailboxes.deliver(member.id, lastId), LOOK_AGAIN_MS);
+        const { done } = await signals.next();
+        clearTimeout(timer);
+        if (done) return { done: true, value: undefined };
       }
     },
     async return() {

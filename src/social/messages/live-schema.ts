@@ -48,7 +48,7 @@ export function addLiveMessages(builder: Builder): void {
       subscribe: (_, { after }, context): Promise<AsyncIterable<Message>> => {
         const member = requireMember(context);
         const afterId = after == null ? undefined : messageIds.parse(after, 'after');
-        return messageFeed(member, afterId, () => context.live.messages.open(member.id, context.hangUp));
+        return messageFeed(member, afterId, context.live.messages, context.hangUp);
       },
       resolve: (message) => message,
     }),

@@ -7,7 +7,7 @@ import type { Effects } from '../graph/actor.ts';
 import { photoBytesOfPost } from '../photos/queries.ts';
 import { aboutContent, openCase, recordDecision, setStatus } from './status.ts';
 import { type Content, isCaseOf, lockContent, type Subject, subjectSchema } from './subjects.ts';
-import { cases } from './tables.ts';
+import { cases, reports } from './tables.ts';
 
 const CLASSIFY: JobKind<Subject & { revision: number }> = {
   name: 'moderation.classify',
@@ -18,16 +18,21 @@ const CLASSIFY: JobKind<Subject & { revision: number }> = {
 /** For content that is new or has changed. Without a classifier, it is decided within the write. */
 export async function screen(tx: Database, effects: Effects, subject: Subject): Promise<void> {
   const content = await lockContent(tx, subject);
-  if (!content) return;
+  if (!content || (content.status === 'rejected' && content.isTakenDown && content.hasAppealed)) return;
   const { screener, jobs } = effects;
-  // A case gets a new id, so that a moderator who read the old text cannot approve the new.
-  if (content.revision > 0) await tx.update(cases).set({ id: sql`default` }).where(isCaseOf(subject));
+  if (content.revision > 0) await forgetOldText(tx, subject);
 
   const score = screener.scoreByRules(content.text);
   if (!screener.hasClassifier || screener.verdictOn(score) === 'rejected')
     return decide(tx, effects, content, score);
   await setStatus(tx, effects, content, { status: 'screening' });
   await jobs.enqueue(tx, CLASSIFY, { ...subject, revision: content.revision });
+}
+
+/** A case gets a new id, so that a moderator who read the old text cannot approve the new. With none, all may report anew. */
+async function forgetOldText(tx: Database, subject: Subject): Promise<void> {
+  const [open] = await tx.update(cases).set({ id: sql`default` }).where(isCaseOf(subject)).returning();
+  if (!open && subject.kind === 'post') await tx.delete(reports).where(eq(reports.postId, subject.id));
 }
 
 export function classifyJob(effects: Effects) {
@@ -58,7 +63,11 @@ async function decide(tx: Database, effects: Effects, content: Content, score: n
   const verdict = effects.screener.verdictOn(score);
   const status = verdict === 'published' && content.isTakenDown ? 'queued' : verdict;
   if (status === 'queued') {
-    await setStatus(tx, effects, content, { status });
+    // An edit that takes a moderator's rejection back to the queue is its appeal.
+    await setStatus(tx, effects, content, {
+      status,
+      hasAppealed: content.hasAppealed || content.isTakenDown,
+    });
     return openCase(tx, content, { score });
   }
 

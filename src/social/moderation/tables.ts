@@ -26,7 +26,7 @@ export const cases = pgTable(
   (table) => [index('moderation_cases_by_age').on(table.openedAt, table.id)],
 );
 
-/** A report outlives its case, so that no member can open one twice. */
+/** A report outlives its case, so that no member can open one twice for the same text. */
 export const reports = pgTable(
   'reports',
   {

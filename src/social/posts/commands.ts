@@ -15,6 +15,7 @@ import { NOT_YET_SCREENED } from '../moderation/columns.ts';
 import { screen } from '../moderation/screening.ts';
 import { searchVectorOf } from '../search/words.ts';
 import { lockOwnPost } from './locks.ts';
+import { tellOfPost } from './partner-news.ts';
 import { postHidden } from './publishing.ts';
 import { brewMethod, posts } from './tables.ts';
 
@@ -76,6 +77,9 @@ export async function updatePost(actor: Actor, postId: number, input: unknown): 
     );
     if (post.body !== before.body) await reindexHashtags(tx, post);
     if (isReworded && before.status !== 'draft') await screen(tx, actor, { kind: 'post', id: postId });
+    const isRescored = changes.score != null || changes.coffeeId != null;
+    if (isRescored && (await lockOwnPost(tx, actor.id, postId)).status === 'published')
+      await tellOfPost(tx, actor, 'post.published', postId, 'untold');
   });
 }
 

@@ -25,16 +25,22 @@ const RETELL: JobKind<z.output<typeof retelling>> = {
   payload: retelling,
 };
 
-export async function tellOfPost(tx: Database, effects: Effects, type: EventType, id: number): Promise<void> {
+export async function tellOfPost(
+  tx: Database,
+  effects: Effects,
+  type: EventType,
+  id: number,
+  onlyFor?: 'untold',
+): Promise<void> {
   const [found] = await tx
     .select({ post: eventColumns, isPublic: sql<boolean>`${seesCard(null, users)}` })
     .from(posts)
     .innerJoin(users, eq(users.id, posts.authorId))
     .where(eq(posts.id, id));
-  if (found?.isPublic) await effects.tellPartners(tx, eventOf(type, found.post));
+  if (found?.isPublic) await effects.tellPartners(tx, { ...eventOf(type, found.post), onlyFor });
   // Its profile may have only just been hidden, and a deleted post would miss the retelling.
   else if (found && type === 'post.removed')
-    await effects.tellPartners(tx, { ...eventOf(type, found.post), isOnlyForThoseTold: true });
+    await effects.tellPartners(tx, { ...eventOf(type, found.post), onlyFor: 'told' });
 }
 
 /** For a profile that has just become public, or stopped being so: partners are told of each of its posts. */

@@ -4,7 +4,7 @@ import { InputError, messageOf } from '../../platform/errors.ts';
 import { readTextFile } from '../../platform/text-file.ts';
 import type { Pusher } from './pusher.ts';
 
-const DEAD = /^(Unregistered|ExpiredToken|BadDeviceToken|DeviceTokenNotForTopic)$/;
+const DEAD = /^(Unregistered|ExpiredToken|BadDeviceToken)$/;
 
 /** Apple Push Notification service, with a signing key. */
 export async function apnsPusher(
