@@ -6,6 +6,7 @@ import { saveCommunity } from '../../src/social/demo/save.ts';
 import { createSocialSchema } from '../../src/social/schema.ts';
 import { POST_SCREEN, TIMELINE_SCREEN } from '../support/actions.ts';
 import { appForSuite } from '../support/app.ts';
+import { times } from '../support/client.ts';
 
 const schema = createSocialSchema();
 const app = appForSuite({ database: 'PGlite' });
@@ -26,6 +27,23 @@ test('the number of statements depends on the shape of a query, not on its page 
     posts(first: $n) { nodes { viewerHasLiked coffee { name } likers(first: $n) { nodes { alias } }
       comments(first: $n) { nodes { author { alias } } } } } } } } }`;
   expect([await statementsOf(query, { n: 3 }), await statementsOf(query, { n: 25 })]).toEqual([10, 10]);
+});
+
+test('requests that run together share statements, and each sees what it would alone', async () => {
+  const source = `{ user(id: "usr_1") { email viewerFollowState followers(first: 40) { nodes { name email
+    posts(first: 2) { nodes { viewerHasLiked comments { nodes { author { name } } } } } } } } }`;
+  let statements = 0;
+  const db = drizzle(app.db.$client, { logger: { logQuery: () => statements++ } });
+  const read = (id) => graphql({ schema, source, contextValue: { viewer: { db, id } } });
+  const viewers = [1, ...times(11, (n) => DEMO_MEMBER.id + n)];
+
+  const alone = [];
+  for (const id of viewers) alone.push(JSON.stringify(await read(id)));
+  expect(new Set(alone).size).toBe(viewers.length);
+  const statementsOfOne = statements / viewers.length;
+  statements = 0;
+  expect((await Promise.all(viewers.map(read))).map((result) => JSON.stringify(result))).toEqual(alone);
+  expect(statements).toBe(statementsOfOne);
 });
 
 test('the timeline screen takes four statements, and the post screen seven', async () => {

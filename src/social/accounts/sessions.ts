@@ -22,7 +22,9 @@ const findTokens = prepared((db) =>
     })
     .from(tokens)
     .innerJoin(users, and(eq(users.id, tokens.userId), ne(users.standing, 'deleted')))
-    .where(and(sql`${tokens.hash} = any(${sql.placeholder('hashes')})`, isLive)),
+    .where(
+      and(sql`${tokens.hash} in (select unnest((select ${sql.placeholder('hashes')}::text[])))`, isLive),
+    ),
 );
 
 export interface Session {
@@ -36,6 +38,7 @@ export class Sessions {
   readonly tokens = new Credentials(TOKEN_PREFIX, (hash) => this.#sessions.load(hash));
   readonly #sessions = new DataLoader((hashes: readonly string[]) => this.#lookUp(hashes), {
     cache: false,
+    batchScheduleFn: setImmediate,
     maxBatchSize: 1000,
   });
   readonly #db: Database;

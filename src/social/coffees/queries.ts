@@ -1,18 +1,21 @@
-import { eq, sql } from 'drizzle-orm';
+import { eq, getTableColumns, sql } from 'drizzle-orm';
 import { BY_COFFEE_NAME } from '../paging/cursor.ts';
 import { type Listable, nestedPages, type PageArguments, pick, rootPages } from '../paging/pages.ts';
 import { postList, postListing } from '../posts/queries.ts';
 import { posts } from '../posts/tables.ts';
 import { wordsOf } from '../search/words.ts';
-import { lookup, type Seen, type Viewer } from '../visibility/viewer.ts';
+import { asked, lookup } from '../visibility/batches.ts';
+import type { Seen, Viewer } from '../visibility/viewer.ts';
 import { coffees } from './tables.ts';
 
 type CoffeeRow = typeof coffees.$inferSelect;
 export type Coffee = Seen<CoffeeRow>;
 
-export const findCoffee = lookup(
-  (db, _, isWanted) => db.select().from(coffees).where(isWanted(coffees.id)),
-  (coffee) => coffee.id,
+export const findCoffee = lookup('text', (db, _, questions) =>
+  db
+    .select({ ...getTableColumns(coffees), place: asked.place })
+    .from(coffees)
+    .innerJoin(questions, eq(coffees.id, asked.key)),
 );
 
 const coffeeList: Listable<CoffeeRow> = {

@@ -1,20 +1,20 @@
-import { and, eq } from 'drizzle-orm';
+import { eq, getTableColumns } from 'drizzle-orm';
 import { OLDEST_FIRST } from '../paging/cursor.ts';
 import { type Listable, nestedPages, pick } from '../paging/pages.ts';
+import { asked, lookup } from '../visibility/batches.ts';
 import { seesComment } from '../visibility/rules.ts';
-import { lookup, type Seen } from '../visibility/viewer.ts';
+import type { Seen } from '../visibility/viewer.ts';
 import { comments } from './tables.ts';
 
 type CommentRow = typeof comments.$inferSelect;
 export type Comment = Seen<CommentRow>;
 
-export const findComment = lookup(
-  (db, viewerId, isWanted) =>
-    db
-      .select()
-      .from(comments)
-      .where(and(isWanted(comments.id), seesComment(viewerId, comments))),
-  (comment) => comment.id,
+export const findComment = lookup('bigint', (db, viewerId, questions) =>
+  db
+    .select({ ...getTableColumns(comments), place: asked.place })
+    .from(comments)
+    .innerJoin(questions, eq(comments.id, asked.key))
+    .where(seesComment(viewerId, comments)),
 );
 
 const commentList: Listable<CommentRow> = {

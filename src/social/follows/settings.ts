@@ -1,10 +1,11 @@
-import { and, eq, sql } from 'drizzle-orm';
+import { and, eq, getTableColumns, sql } from 'drizzle-orm';
 import { z } from 'zod';
 import { fieldError } from '../../platform/graphql/errors.ts';
 import { parseInput } from '../../platform/graphql/input.ts';
 import { notFound } from '../graph/errors.ts';
+import { asked, lookup } from '../visibility/batches.ts';
 import { isOwner } from '../visibility/rules.ts';
-import { lookup, type Member, type Seen, seenBy } from '../visibility/viewer.ts';
+import { type Member, type Seen, seenBy } from '../visibility/viewer.ts';
 import { isFollow } from './commands.ts';
 import { follows } from './tables.ts';
 
@@ -13,13 +14,12 @@ const settingsInput = z.object({ muted: setting, notifyOfPosts: setting, version
 
 export type Follow = Seen<typeof follows.$inferSelect>;
 
-export const findOwnFollow = lookup(
-  (db, viewerId, isWanted) =>
-    db
-      .select()
-      .from(follows)
-      .where(and(isOwner(viewerId, follows.followerId), isWanted(follows.followeeId))),
-  (follow) => follow.followeeId,
+export const findOwnFollow = lookup('bigint', (db, viewerId, questions) =>
+  db
+    .select({ ...getTableColumns(follows), place: asked.place })
+    .from(follows)
+    .innerJoin(questions, eq(follows.followeeId, asked.key))
+    .where(isOwner(viewerId, follows.followerId)),
 );
 
 export async function updateFollow(member: Member, followeeId: number, input: unknown): Promise<Follow> {

@@ -1,8 +1,9 @@
-import { and, eq } from 'drizzle-orm';
+import { eq } from 'drizzle-orm';
 import { nestedPages } from '../paging/pages.ts';
 import { userList } from '../users/queries.ts';
+import { asked, lookup } from '../visibility/batches.ts';
 import { isOwner, seesCardOf, seesPostOf } from '../visibility/rules.ts';
-import { lookup, type Viewer } from '../visibility/viewer.ts';
+import type { Viewer } from '../visibility/viewer.ts';
 import { likes } from './tables.ts';
 
 export const likersOf = nestedPages(userList, 'bigint', (viewerId, postId) => ({
@@ -12,13 +13,12 @@ export const likersOf = nestedPages(userList, 'bigint', (viewerId, postId) => ({
   id: likes.userId,
 }));
 
-const findOwnLike = lookup(
-  (db, viewerId, isWanted) =>
-    db
-      .select({ postId: likes.postId })
-      .from(likes)
-      .where(and(isOwner(viewerId, likes.userId), isWanted(likes.postId))),
-  (like) => like.postId,
+const findOwnLike = lookup('bigint', (db, viewerId, questions) =>
+  db
+    .select({ postId: likes.postId, place: asked.place })
+    .from(likes)
+    .innerJoin(questions, eq(likes.postId, asked.key))
+    .where(isOwner(viewerId, likes.userId)),
 );
 
 export async function hasLiked(viewer: Viewer, postId: number): Promise<boolean> {

@@ -1,9 +1,10 @@
-import { and, eq, gt, max, or, type SQL, type SQLWrapper, sql } from 'drizzle-orm';
+import { and, eq, getTableColumns, gt, max, or, type SQL, type SQLWrapper, sql } from 'drizzle-orm';
 import { unionAll } from 'drizzle-orm/pg-core';
 import { NEWEST_FIRST } from '../paging/cursor.ts';
 import { type Listable, nestedPages, pick, rootPages } from '../paging/pages.ts';
+import { asked, lookup } from '../visibility/batches.ts';
 import { hearsFrom, isOwner, type ViewerId } from '../visibility/rules.ts';
-import { lookup, type Member, type Seen, seenBy } from '../visibility/viewer.ts';
+import { type Member, type Seen, seenBy } from '../visibility/viewer.ts';
 import { conversations, type MessageRow, messages } from './tables.ts';
 
 const MESSAGES_PER_READ = 50;
@@ -49,13 +50,12 @@ export const ownConversations = rootPages(conversationList, (viewerId) => ({
   id: otherId,
 }));
 
-export const findConversation = lookup(
-  (db, viewerId, isWanted) =>
-    db
-      .select(conversationColumns)
-      .from(conversations)
-      .where(and(isOwnConversation(viewerId), isWanted(otherId))),
-  (conversation) => conversation.id,
+export const findConversation = lookup('bigint', (db, viewerId, questions) =>
+  db
+    .select({ ...conversationColumns, place: asked.place })
+    .from(conversations)
+    .innerJoin(questions, eq(otherId, asked.key))
+    .where(isOwnConversation(viewerId)),
 );
 
 const messageList: Listable<MessageRow> = {
@@ -78,18 +78,12 @@ export const messagesWith = nestedPages(messageList, 'bigint', (viewerId, other)
   id: messages.id,
 }));
 
-export const findMessage = lookup(
-  (db, viewerId, isWanted) =>
-    db
-      .select()
-      .from(messages)
-      .where(
-        and(
-          isWanted(messages.id),
-          or(isVia(viewerId, senderId, recipientId), isVia(viewerId, recipientId, senderId)),
-        ),
-      ),
-  (message) => message.id,
+export const findMessage = lookup('bigint', (db, viewerId, questions) =>
+  db
+    .select({ ...getTableColumns(messages), place: asked.place })
+    .from(messages)
+    .innerJoin(questions, eq(messages.id, asked.key))
+    .where(or(isVia(viewerId, senderId, recipientId), isVia(viewerId, recipientId, senderId))),
 );
 
 /** The member's next messages, sent and received, oldest first. */

@@ -1,9 +1,10 @@
-import { and, eq, not, type SQL, sql } from 'drizzle-orm';
+import { eq, getTableColumns, not, type SQL, sql } from 'drizzle-orm';
 import { NEWEST_FIRST } from '../paging/cursor.ts';
 import { type Listable, pick, rootPages } from '../paging/pages.ts';
 import { userDetail } from '../users/queries.ts';
+import { asked, lookup } from '../visibility/batches.ts';
 import { hearsFrom, isOwner, seesCommentOf, seesPostOf, type ViewerId } from '../visibility/rules.ts';
-import { lookup, type Seen } from '../visibility/viewer.ts';
+import type { Seen } from '../visibility/viewer.ts';
 import { notifications } from './tables.ts';
 
 /** A badge needs no more, and a famous member's count must not read every row. */
@@ -29,13 +30,12 @@ export const ownNotifications = rootPages(notificationList, (viewerId) => ({
   id: notifications.id,
 }));
 
-export const findNotification = lookup(
-  (db, viewerId, isWanted) =>
-    db
-      .select()
-      .from(notifications)
-      .where(and(isWanted(notifications.id), isShownTo(viewerId))),
-  (notification) => notification.id,
+export const findNotification = lookup('bigint', (db, viewerId, questions) =>
+  db
+    .select({ ...getTableColumns(notifications), place: asked.place })
+    .from(notifications)
+    .innerJoin(questions, eq(notifications.id, asked.key))
+    .where(isShownTo(viewerId)),
 );
 
 export const unreadCountOf = userDetail(

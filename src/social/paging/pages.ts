@@ -1,8 +1,17 @@
 import { type SQL, sql } from 'drizzle-orm';
 import type { Database } from '../../platform/database/database.ts';
 import { prepared, type Select, type Values } from '../../platform/database/prepared.ts';
+import {
+  asked,
+  askingViewer,
+  batched,
+  type KeyOfType,
+  type Question,
+  questionRows,
+  valuesOfQuestions,
+} from '../visibility/batches.ts';
 import type { ViewerId } from '../visibility/rules.ts';
-import { batched, type Seen, seenBy, type Viewer, viewerPlaceholder } from '../visibility/viewer.ts';
+import { type Seen, seenBy, type Viewer } from '../visibility/viewer.ts';
 import { decodeCursor, encodeCursor, type Ordering } from './cursor.ts';
 import {
   type Listing,
@@ -54,7 +63,6 @@ export const pick = {
   time: sql`pick.rank`.mapWith((value: string) => new Date(value)),
 };
 
-type KeyOfType = { bigint: number; text: string };
 type Identified = { readonly id: string | number };
 
 /** A list that has no parent. `values` fills the listing's own placeholders. */
@@ -63,12 +71,21 @@ export function rootPages<Row extends Identified>(
   listingFor: (viewerId: ViewerId, slicer: Slicer) => Listing,
   { isPlannedEachTime = false } = {},
 ): (viewer: Viewer, args: PageArguments, values?: Values) => Promise<Page<Seen<Row>>> {
-  const fetchSlice = sliceStatement(type, isPlannedEachTime, (viewerId, slicer) => {
-    return sql`(select 1 as list, page.* from (${slicer.rowsOf(listingFor(viewerId, slicer))}) page) pick`;
-  });
+  function build(db: Database, isMember: boolean, ...shape: SliceShape) {
+    const viewerId = isMember ? sql`${sql.placeholder('viewer')}::bigint` : null;
+    const slicer = slicerFor(type.ordering, shape);
+    const picks = sql`(select 1 as list, page.* from (${slicer.rowsOf(listingFor(viewerId, slicer))}) page) pick`;
+    return inOrder(type, db, viewerId, picks);
+  }
+  const statement = prepared(build);
+
   return async (viewer, args, values = {}) => {
+    const { db, id } = viewer;
     const slice = sliceOf(type, args);
-    return pageOf(type, viewer, slice, await fetchSlice(viewer, slice, values));
+    const shape: Parameters<typeof statement>[1] = [id !== null, ...shapeOf(slice)];
+    const filled = { ...values, ...valuesOf(type.ordering, slice), viewer: id };
+    const picked = isPlannedEachTime ? build(db, ...shape).execute(filled) : statement(db, shape, filled);
+    return pageOf(type, viewer, slice, await picked);
   };
 }
 
@@ -78,40 +95,29 @@ export function nestedPages<Row extends Identified, KeyType extends keyof KeyOfT
   keyType: KeyType,
   listingFor: (viewerId: ViewerId, parentKey: SQL) => Listing,
 ): (viewer: Viewer, parentKey: KeyOfType[KeyType], args: PageArguments) => Promise<Page<Seen<Row>>> {
-  type Key = KeyOfType[KeyType];
-  interface Wanted {
-    readonly parentKey: Key;
+  interface Wanted extends Question<KeyOfType[KeyType]> {
     readonly slice: Slice;
   }
 
-  const fetchLists = sliceStatement(type, false, (viewerId, slicer) => {
-    return sql`(select parent.list::int, page.*
-      from unnest(${sql.placeholder('keys')}::${sql.raw(keyType)}[]) with ordinality parent (key, list)
-      cross join lateral (${slicer.rowsOf(listingFor(viewerId, sql`parent.key`))}) page) pick`;
+  const statement = prepared((db, isMember: boolean, ...shape: SliceShape) => {
+    const rows = slicerFor(type.ordering, shape).rowsOf(listingFor(askingViewer(isMember), asked.key));
+    const picks = sql`(select ${asked.place} as list, asked.viewer, page.*
+      from ${questionRows(keyType)} cross join lateral (${rows}) page) pick`;
+    return inOrder(type, db, isMember ? sql`pick.viewer` : null, picks);
   });
 
-  async function fetchSlice(viewer: Viewer, slice: Slice, parentKeys: readonly Key[]) {
-    const byList = groupBy(await fetchLists(viewer, slice, { keys: parentKeys }), (picked) => picked.list);
-    return new Map(parentKeys.map((key, index) => [key, byList.get(index + 1) ?? []]));
-  }
+  const load = batched(
+    async (db, isMember, questions: readonly Wanted[], { slice }) => {
+      const values = Object.assign(valuesOfQuestions(questions), valuesOf(type.ordering, slice));
+      const lists = questions.map((): Picked<Row>[] => []);
+      for (const picked of await statement(db, [isMember, ...shapeOf(slice)], values))
+        lists[picked.list - 1]?.push(picked);
+      return questions.map(({ viewer }, index) => pageOf(type, viewer, slice, lists[index] ?? []));
+    },
+    ({ slice: { size, after } }) => (after ? JSON.stringify([size, after]) : String(size)),
+  );
 
-  const load = batched<Wanted, Picked<Row>[]>(async (viewer, wanted) => {
-    const sliceKey = ({ slice }: Wanted) => JSON.stringify(slice);
-    const fetched = new Map(
-      await Promise.all(
-        [...groupBy(wanted, sliceKey)].map(async ([key, group]) => {
-          const parentKeys = [...new Set(group.map(({ parentKey }) => parentKey))];
-          return [key, await fetchSlice(viewer, group[0].slice, parentKeys)] as const;
-        }),
-      ),
-    );
-    return (one) => fetched.get(sliceKey(one))?.get(one.parentKey) ?? [];
-  });
-
-  return async (viewer, parentKey, args) => {
-    const slice = sliceOf(type, args);
-    return pageOf(type, viewer, slice, await load(viewer, { parentKey, slice }));
-  };
+  return (viewer, key, args) => load({ viewer, key, slice: sliceOf(type, args) });
 }
 
 /** The meter has refused a size out of bounds, and has priced a null one as the default. */
@@ -122,22 +128,8 @@ export function sliceOf({ kind, ordering }: Listable<unknown>, { first, after }:
   };
 }
 
-function sliceStatement<Row>(
-  type: Listable<Row>,
-  isPlannedEachTime: boolean,
-  picksFor: (viewerId: ViewerId, slicer: Slicer) => SQL,
-): (viewer: Viewer, slice: Slice, values: Values) => Promise<Picked<Row>[]> {
-  function build(db: Database, isMember: boolean, ...shape: SliceShape) {
-    const viewerId = viewerPlaceholder(isMember);
-    const picks = picksFor(viewerId, slicerFor(type.ordering, shape));
-    return type.select(db, viewerId, picks).orderBy(sortOrder(type.ordering, sql`pick.rank`, pick.id));
-  }
-  const statement = prepared(build);
-  return ({ db, id }, slice, values) => {
-    const shape: Parameters<typeof statement>[1] = [id !== null, ...shapeOf(slice)];
-    const filled = { ...values, ...valuesOf(type.ordering, slice), viewer: id };
-    return isPlannedEachTime ? build(db, ...shape).execute(filled) : statement(db, shape, filled);
-  };
+function inOrder<Row>(type: Listable<Row>, db: Database, viewerId: ViewerId, picks: SQL) {
+  return type.select(db, viewerId, picks).orderBy(sortOrder(type.ordering, sql`pick.rank`, pick.id));
 }
 
 function pageOf<Row extends Identified>(
@@ -154,15 +146,4 @@ function pageOf<Row extends Identified>(
     hasNextPage: picked.length > size,
     hasPreviousPage: after !== undefined,
   };
-}
-
-function groupBy<Item, Key>(items: readonly Item[], keyOf: (item: Item) => Key): Map<Key, [Item, ...Item[]]> {
-  const groups = new Map<Key, [Item, ...Item[]]>();
-  for (const item of items) {
-    const key = keyOf(item);
-    const group = groups.get(key);
-    if (group) group.push(item);
-    else groups.set(key, [item]);
-  }
-  return groups;
 }

@@ -4,7 +4,7 @@ import type { Database } from '../../platform/database/database.ts';
 import type { Files } from '../../platform/storage/open.ts';
 import { posts } from '../posts/tables.ts';
 import { users } from '../users/tables.ts';
-import { lookup } from '../visibility/viewer.ts';
+import { asked, lookup } from '../visibility/batches.ts';
 import { sizeKey } from './formats.ts';
 import { photos } from './tables.ts';
 
@@ -30,22 +30,20 @@ export interface Photo {
 
 // Whoever has the post or the member may see its photo.
 
-export const photoOfPost = lookup(
-  (db, _, isWanted) =>
-    db
-      .select({ ...photoColumns, key: photos.postId })
-      .from(photos)
-      .where(and(isWanted(photos.postId), isReady)),
-  (photo) => photo.key,
+export const photoOfPost = lookup('bigint', (db, _, questions) =>
+  db
+    .select({ ...photoColumns, place: asked.place })
+    .from(photos)
+    .innerJoin(questions, eq(photos.postId, asked.key))
+    .where(isReady),
 );
 
-export const photoOfMember = lookup(
-  (db, _, isWanted) =>
-    db
-      .select({ ...photoColumns, key: photos.ownerId })
-      .from(photos)
-      .where(and(isWanted(photos.ownerId), sql`${photos.isForProfile}`, isReady)),
-  (photo) => photo.key,
+export const photoOfMember = lookup('bigint', (db, _, questions) =>
+  db
+    .select({ ...photoColumns, place: asked.place })
+    .from(photos)
+    .innerJoin(questions, eq(photos.ownerId, asked.key))
+    .where(and(sql`${photos.isForProfile}`, isReady)),
 );
 
 export async function findPhoto(db: Database, name: string): Promise<Photo | undefined> {

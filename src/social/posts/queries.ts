@@ -1,10 +1,11 @@
-import { and, eq, getTableColumns, type SQL, sql } from 'drizzle-orm';
+import { eq, getTableColumns, type SQL, sql } from 'drizzle-orm';
 import { NEWEST_FIRST } from '../paging/cursor.ts';
 import type { Listing } from '../paging/listing.ts';
 import { type Listable, nestedPages, pick, rootPages } from '../paging/pages.ts';
 import { onlyIf, userDetail } from '../users/queries.ts';
+import { asked, lookup } from '../visibility/batches.ts';
 import { isPublished, seesContent, seesListedPost, seesPost, type ViewerId } from '../visibility/rules.ts';
-import { lookup, type Seen } from '../visibility/viewer.ts';
+import type { Seen } from '../visibility/viewer.ts';
 import { posts } from './tables.ts';
 
 type PostRow = Omit<typeof posts.$inferSelect, 'search' | 'delivery'>;
@@ -12,13 +13,12 @@ export type Post = Seen<PostRow>;
 
 const { search: _, delivery: __, ...postColumns } = getTableColumns(posts);
 
-export const findPost = lookup(
-  (db, viewerId, isWanted) =>
-    db
-      .select(postColumns)
-      .from(posts)
-      .where(and(isWanted(posts.id), seesPost(viewerId, posts))),
-  (post) => post.id,
+export const findPost = lookup('bigint', (db, viewerId, questions) =>
+  db
+    .select({ ...postColumns, place: asked.place })
+    .from(posts)
+    .innerJoin(questions, eq(posts.id, asked.key))
+    .where(seesPost(viewerId, posts)),
 );
 
 export const postList: Listable<PostRow> = {

@@ -1,10 +1,9 @@
-import { and, eq, type SQL, type SQLWrapper, sql } from 'drizzle-orm';
-import type { Database } from '../../platform/database/database.ts';
-import type { Select } from '../../platform/database/prepared.ts';
+import { eq, type SQL, type SQLWrapper, sql } from 'drizzle-orm';
 import { NEWEST_FIRST } from '../paging/cursor.ts';
 import { type Listable, pick } from '../paging/pages.ts';
+import { asked, type KeyOfType, lookup } from '../visibility/batches.ts';
 import { isOwner, seesCard, seesName, type ViewerId } from '../visibility/rules.ts';
-import { lookup, type Seen } from '../visibility/viewer.ts';
+import type { Seen } from '../visibility/viewer.ts';
 import { users } from './tables.ts';
 
 export interface UserRow {
@@ -20,24 +19,14 @@ export interface UserRow {
 
 export type User = Seen<UserRow>;
 
-export const findUser = lookup(
-  (db, viewerId, isWanted) => selectUsers(db, viewerId, isWanted(users.id), seesCard(viewerId, users)),
-  (user) => user.id,
-);
+export const findUser = userLookup('bigint', users.id, seesCard);
 
 /** Takes the alias in lower case. */
-export const findUserByAlias = lookup(
-  (db, viewerId, isWanted) =>
-    selectUsers(db, viewerId, isWanted(sql`lower(${users.alias})`), seesCard(viewerId, users)),
-  (user) => user.alias.toLowerCase(),
-);
+export const findUserByAlias = userLookup('text', sql`lower(${users.alias})`, seesCard);
 
 // Seeing a post or comment implies seeing its author's card. Asking again could fail a whole page when a
 // block lands between two statements.
-const findAnyUser = lookup(
-  (db, viewerId, isWanted) => selectUsers(db, viewerId, isWanted(users.id)),
-  (user) => user.id,
-);
+const findAnyUser = userLookup('bigint', users.id);
 
 export async function authorOf({ viewer, authorId }: Seen<{ authorId: number }>): Promise<User> {
   const author = await findAnyUser(viewer, authorId);
@@ -57,14 +46,11 @@ export const userList: Listable<UserRow> = {
 
 /** A value worked out in SQL for each member, fetched only when a query selects it. */
 export function userDetail<Value>(detail: (viewerId: ViewerId, user: typeof users) => SQL<Value>) {
-  const load = lookup(
-    (db, viewerId, isWanted) =>
-      // Drizzle drops the table's name from a column written directly in the select list of one table.
-      db
-        .select({ id: users.id, value: sql<Value>`${detail(viewerId, users)}` })
-        .from(users)
-        .where(isWanted(users.id)),
-    (row) => row.id,
+  const load = lookup('bigint', (db, viewerId, questions) =>
+    db
+      .select({ value: detail(viewerId, users), place: asked.place })
+      .from(users)
+      .innerJoin(questions, eq(users.id, asked.key)),
   );
   return async ({ viewer, id }: Seen<{ id: number }>) => (await load(viewer, id))?.value;
 }
@@ -74,11 +60,18 @@ export function onlyIf<Value>(rule: SQL, value: SQLWrapper): SQL<Value | null> {
   return sql`case when ${rule} then ${value} end`;
 }
 
-function selectUsers(db: Database, viewerId: ViewerId, ...conditions: SQL[]): Select<UserRow> {
-  return db
-    .select(userColumns(viewerId))
-    .from(users)
-    .where(and(...conditions));
+function userLookup<KeyType extends keyof KeyOfType>(
+  keyType: KeyType,
+  key: SQLWrapper,
+  rule?: typeof seesCard,
+) {
+  return lookup(keyType, (db, viewerId, questions) =>
+    db
+      .select({ ...userColumns(viewerId), place: asked.place })
+      .from(users)
+      .innerJoin(questions, eq(key, asked.key))
+      .where(rule?.(viewerId, users)),
+  );
 }
 
 function userColumns(viewerId: ViewerId) {
