@@ -3,8 +3,7 @@ import {
   createServer,
   IncomingMessage,
   type Server,
-  type ServerOptions,
-  type ServerResponse,
+  ServerResponse,
 } from 'node:http';
 import { isIPv6, Server as NetServer } from 'node:net';
 import type { Duplex } from 'node:stream';
@@ -46,19 +45,30 @@ class UpgradesOnlyToWebSocket extends IncomingMessage {
 
 export async function listen(handle: RequestHandler, options: ListenOptions): Promise<Listener> {
   const { host, port } = options;
-  const inFlight = new Map<ServerResponse, Promise<void>>();
+  // Not a Set of the responses: its old tables would keep each of them alive until a full collection.
+  let inFlight = 0;
+  let onIdle = () => {};
   let isStopping = false;
 
+  class ClosesOnceStopping extends ServerResponse<UpgradesOnlyToWebSocket> {
+    override writeHead(...head: [status: number]): this {
+      if (isStopping) this.setHeader('Connection', 'close');
+      return super.writeHead(...head);
+    }
+  }
   const server = createServer(
-    { ...timeoutsOf(options), IncomingMessage: UpgradesOnlyToWebSocket },
-    (req, res) => {
-      if (isStopping) closeAfter(res);
-      inFlight.set(
-        res,
-        handle(req, res).finally(() => inFlight.delete(res)),
-      );
+    { ...timeoutsOf(options), IncomingMessage: UpgradesOnlyToWebSocket, ServerResponse: ClosesOnceStopping },
+    async (req, res) => {
+      inFlight++;
+      await handle(req, res);
+      if (--inFlight === 0) onIdle();
     },
   );
+  const idle = () =>
+    new Promise<void>((resolve) => {
+      onIdle = resolve;
+      if (inFlight === 0) resolve();
+    });
   if (options.upgrade) server.on('upgrade', options.upgrade);
   await once(server.listen({ port, host, backlog: 4096 }), 'listening').catch((error: unknown) => {
     throw new InputError(
@@ -68,13 +78,12 @@ export async function listen(handle: RequestHandler, options: ListenOptions): Pr
 
   async function stop(): Promise<void> {
     isStopping = true;
-    for (const res of inFlight.keys()) closeAfter(res);
     const closeIdle = setInterval(() => server.closeIdleConnections(), IDLE_GRACE_MS);
     const deadline = AbortSignal.timeout(DRAIN_LIMIT_MS);
     // The HTTP server's own `close` would cut idle connections at once.
     const closed = once(NetServer.prototype.close.call(server), 'close');
     // A request goes on after its client hangs up, and needs its stores until it ends.
-    await Promise.race([closed.then(() => Promise.all(inFlight.values())), once(deadline, 'abort')]);
+    await Promise.race([closed.then(idle), once(deadline, 'abort')]);
     clearInterval(closeIdle);
     server.closeAllConnections();
     server.close();
@@ -83,7 +92,7 @@ export async function listen(handle: RequestHandler, options: ListenOptions): Pr
   return { url: `http://${isIPv6(host) ? `[${host}]` : host}:${portOf(server)}`, stop };
 }
 
-function timeoutsOf({ headerSeconds, bodySeconds, keepAliveSeconds }: ListenOptions): ServerOptions {
+function timeoutsOf({ headerSeconds, bodySeconds, keepAliveSeconds }: ListenOptions) {
   return {
     headersTimeout: Math.ceil(headerSeconds * 1000),
     // Node times a request as a whole.
@@ -91,10 +100,6 @@ function timeoutsOf({ headerSeconds, bodySeconds, keepAliveSeconds }: ListenOpti
     keepAliveTimeout: Math.ceil(keepAliveSeconds * 1000),
     connectionsCheckingInterval: 1000,
   };
-}
-
-function closeAfter(res: ServerResponse): void {
-  if (!res.headersSent) res.setHeader('Connection', 'close');
 }
 
 function portOf(server: Server): number {
