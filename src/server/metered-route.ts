@@ -1,5 +1,4 @@
 import { type ExecutionResult, OperationTypeNode } from 'graphql';
-import type { Plugin } from 'graphql-yoga';
 import {
   type Admission,
   type ClaimKey,
@@ -13,7 +12,7 @@ import { findDocument } from '../persisted/find-document.ts';
 import type { Policy } from '../platform/config/policy.ts';
 import type { Logger } from '../platform/log.ts';
 import { type Api, tariffOptionsOf } from './api.ts';
-import { type Endpoint, graphqlEndpoint, type ServerContext } from './graphql/endpoint.ts';
+import { type Endpoint, graphqlEndpoint, type RunOperation, type ServerContext } from './graphql/endpoint.ts';
 import { withMaskedErrors } from './graphql/masking.ts';
 import type { Call, Exchange, Routes } from './http/exchange.ts';
 import type { Caller, Identify } from './identify.ts';
@@ -21,8 +20,6 @@ import { recordReceipt } from './receipts.ts';
 import { resourceRoute } from './resources.ts';
 import type { Services } from './services.ts';
 import type { Stores } from './stores.ts';
-
-type ParamsHandler = Parameters<NonNullable<Plugin<object, ServerContext>['onParams']>>[0]['paramsHandler'];
 
 const TAKES_EVENTS = /text\/(event-stream|\*)|\*\/\*/i;
 
@@ -107,14 +104,10 @@ export function meteredApi<User>(
     onReceipt: (receipt, { call }) => recordReceipt(services, receipt, call.logLine),
   });
 
-  // Envelop's hooks have nothing to do: the meter has parsed and validated, and the API executes.
-  const runMetered: ParamsHandler = ({ request, params, context }) =>
+  const runMetered: RunOperation = ({ request, params }, context) =>
     meter.run({ schema: api.schema.current, request, params, context }, (admission) =>
       execute(admission, context),
     );
-  const plugin: Plugin<object, ServerContext> = {
-    onParams: ({ setParamsHandler }) => setParamsHandler(runMetered),
-  };
   // A mistake in the prices stops the gateway as it starts.
   meter.meterOf(api.schema.current);
 
@@ -122,7 +115,7 @@ export function meteredApi<User>(
     meter.runForOnePoint(await identify(call), { call }, read);
   return {
     endpoint: graphqlEndpoint({
-      serves: { plugins: [plugin] },
+      serves: runMetered,
       refuse: ({ errors }, request, context) => meter.chargeFor({ errors }, request, context),
       maxBodyBytes: policy.limits.maxBodyBytes,
       log,

@@ -1,3 +1,4 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { Breaker, type BudgetStore, memoryStore, type RunScript, redisStore } from '../cost-limit/index.ts';
 import type { Environment } from '../platform/config/environment.ts';
 import type { Policy } from '../platform/config/policy.ts';
@@ -7,7 +8,6 @@ import { createBoss } from '../platform/jobs/boss.ts';
 import { Jobs } from '../platform/jobs/queue.ts';
 import type { Logger } from '../platform/log.ts';
 import { connectRedis } from '../platform/redis/connect.ts';
-import { inOneWrite } from '../platform/redis/one-write.ts';
 import { redisWire } from '../platform/redis/wire.ts';
 import { Signals } from '../platform/signals.ts';
 
@@ -66,7 +66,7 @@ export async function openStores(environment: Environment, policy: Policy, log: 
 async function openRedis(url: string, { onStoreFailure }: Policy, log: Logger) {
   const connection = await connectRedis(url);
   const { client } = connection;
-  const budgets = redisStore(inOneWrite(client));
+  const budgets = redisStore(client);
   const probe = () => budgets.reserve(PROBE);
   const breaker = new Breaker({
     onDown(error) {
@@ -90,7 +90,8 @@ async function openRedis(url: string, { onStoreFailure }: Policy, log: Logger) {
       ),
     async close() {
       breaker.retire();
-      // QUIT goes behind the last refunds.
+      // QUIT goes behind the last refunds, which leave at the end of this turn.
+      await nextTurn();
       if (!breaker.isDown) await breaker.run({ call: () => client.quit(), probe }).catch(() => {});
       client.disconnect();
     },

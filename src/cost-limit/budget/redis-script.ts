@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto';
 
 /** The part of an ioredis client that scripts need. */
 export interface ScriptRunner {
+  readonly isCluster?: boolean;
   eval(source: string, keyCount: number, ...args: (string | number)[]): Promise<unknown>;
   evalsha(sha: string, keyCount: number, ...args: (string | number)[]): Promise<unknown>;
 }

@@ -1,4 +1,5 @@
-import { applyCharge } from './charge-script.ts';
+import { applyCharges } from './charge-script.ts';
+import { inTurns } from './in-turns.ts';
 import { keyOf, windowKeyOf } from './keys.ts';
 import type { ScriptRunner } from './redis-script.ts';
 import type { Balance, BudgetStore, Charge } from './store.ts';
@@ -7,19 +8,34 @@ export interface RedisStoreOptions {
   readonly keyPrefix?: string;
 }
 
+interface Call {
+  readonly keys: readonly string[];
+  readonly args: readonly (string | number | false)[];
+}
+
 /**
  * Budgets shared by every process on one Redis. Give the client `autoResendUnfulfilledCommands: false`:
  * by default ioredis sends a charge again when the connection drops before the reply.
  */
 export function redisStore(redis: ScriptRunner, { keyPrefix = 'cs:' }: RedisStoreOptions = {}): BudgetStore {
+  async function send(calls: readonly Call[]): Promise<unknown[]> {
+    const keys: string[] = [];
+    for (const call of calls) keys.push(...call.keys);
+    const replies = await applyCharges(redis, keys, [JSON.stringify(calls.map(({ args }) => args))]);
+    return Array.isArray(replies) ? replies : [];
+  }
+  // A script costs more than a charge. But on a Cluster, one script cannot reach two clients' keys.
+  const apply = redis.isCluster === false ? inTurns(send) : async (call: Call) => (await send([call]))[0];
+
   function run(
     kind: 'reserve' | 'refund',
     charge: Charge,
     change: number,
     reserved: readonly Balance[] = [],
   ) {
+    const windows = kind === 'reserve' ? charge.windows : [];
     const keys: string[] = [];
-    const args: (string | number | false)[] = [kind, change, charge.allowances.length];
+    const args: (string | number | false)[] = [kind, change, charge.allowances.length, windows.length];
     for (const [index, allowance] of charge.allowances.entries()) {
       const key = keyPrefix + keyOf(charge, allowance);
       keys.push(`${key}:bucket`, `${key}:daily`);
@@ -30,11 +46,11 @@ export function redisStore(redis: ScriptRunner, { keyPrefix = 'cs:' }: RedisStor
         reserved[index]?.day ?? false,
       );
     }
-    for (const { name, limit, ms, calls } of kind === 'reserve' ? charge.windows : []) {
+    for (const { name, limit, ms, calls } of windows) {
       keys.push(keyPrefix + windowKeyOf(charge, name));
       args.push(limit, ms, calls);
     }
-    return applyCharge(redis, keys, [JSON.stringify(args)]);
+    return apply({ keys, args });
   }
 
   return {
@@ -54,7 +70,7 @@ export function redisStore(redis: ScriptRunner, { keyPrefix = 'cs:' }: RedisStor
         balances,
         windowWaits: charge.windows.map(next),
         async refund(points) {
-          await run('refund', charge, points, balances);
+          numbersIn(await run('refund', charge, points, balances))();
         },
       };
     },
@@ -63,8 +79,9 @@ export function redisStore(redis: ScriptRunner, { keyPrefix = 'cs:' }: RedisStor
 
 function numbersIn(reply: unknown): () => number {
   const values = String(reply).split(' ');
+  let read = 0;
   return () => {
-    const value = Number(values.shift());
+    const value = Number(values[read++]);
     if (Number.isNaN(value)) throw new Error(`Unexpected reply from Redis: ${JSON.stringify(reply)}`);
     return value;
   };

@@ -10,7 +10,7 @@ export function actualCost(price: Price, data: unknown): number {
   function fieldsCost(fields: readonly PlannedField[], object: Data, isRoot = false): number {
     let total = 0;
     for (const field of fields) {
-      if (Object.hasOwn(object, field.key))
+      if (!isFreeLeaf(field) && Object.hasOwn(object, field.key))
         total += fieldCost(field, valueCost(field, object[field.key], isRoot));
     }
     return total;
@@ -49,6 +49,10 @@ export function actualCost(price: Price, data: unknown): number {
   }
 
   return wholePoints(isRecord(data) ? fieldsCost(price.plan.fields, data, true) : 0);
+}
+
+function isFreeLeaf({ branches, weight, floor, fixed }: PlannedField): boolean {
+  return branches.length === 0 && weight === 0 && floor === 0 && fixed === 0;
 }
 
 function fits({ fields, types }: Branch, object: Data): boolean {

@@ -15,9 +15,14 @@ export interface ServerContext {
 
 type Outcome = ExecutionResult | AsyncIterable<ExecutionResult>;
 
+export type RunOperation = (
+  operation: { params: RequestParams; request: Request },
+  context: ServerContext,
+) => Outcome | undefined | PromiseLike<Outcome | undefined>;
+
 export interface EndpointOptions {
-  /** A schema for Yoga to run, or plugins that run operations themselves. */
-  readonly serves: Pick<YogaServerOptions<ServerContext, object>, 'schema' | 'context' | 'plugins'>;
+  /** A schema for Yoga to run, or a function that runs an operation with no need of Envelop's hooks. */
+  readonly serves: Pick<YogaServerOptions<ServerContext, object>, 'schema' | 'context'> | RunOperation;
   /** Answers a request that holds no operation to run. */
   readonly refuse?: (refused: Refusal, request: Request, context: ServerContext) => Promise<ExecutionResult>;
   readonly maxBodyBytes: number;
@@ -31,7 +36,7 @@ export interface Endpoint {
 }
 
 /**
- * Yoga takes the request, runs the operation's hooks and sends event streams. Its body parsers, routing and
+ * Yoga takes the request, tells when its client has gone, and sends event streams. Its body parsers, routing and
  * content negotiation are left out: they would repeat what the router and `readParams` do, at more cost.
  */
 export function graphqlEndpoint({ serves, refuse, maxBodyBytes, log }: EndpointOptions): Endpoint {
@@ -39,8 +44,8 @@ export function graphqlEndpoint({ serves, refuse, maxBodyBytes, log }: EndpointO
     onRequest: ({ setRequestHandler }) => setRequestHandler(answer),
   };
   const yoga = createYoga<ServerContext>({
-    ...serves,
-    plugins: [...(serves.plugins ?? []), transport],
+    ...(typeof serves === 'function' ? {} : serves),
+    plugins: [transport],
     extraParamNames: ['documentId'],
     maskedErrors: { maskError: masked },
     cors: false,
@@ -50,6 +55,7 @@ export function graphqlEndpoint({ serves, refuse, maxBodyBytes, log }: EndpointO
   });
   // Yoga is a Proxy, which binds a method each time that it is read.
   const { handle, getResultForParams, graphqlEndpoint: path, fetchAPI } = yoga;
+  const run: RunOperation = typeof serves === 'function' ? serves : getResultForParams;
   const alreadySent = new fetchAPI.Response();
   const asEvents = getSSEProcessor();
 
@@ -59,7 +65,7 @@ export function graphqlEndpoint({ serves, refuse, maxBodyBytes, log }: EndpointO
       outcome =
         (await (params instanceof Refusal
           ? (refuse?.(params, request, context) ?? { errors: params.errors })
-          : getResultForParams({ params, request }, context))) ?? {};
+          : run({ params, request }, context))) ?? {};
     } catch (error) {
       outcome = { errors: [masked(error)] };
     }

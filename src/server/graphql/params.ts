@@ -51,8 +51,7 @@ function checked(given: unknown, exchange: Exchange): RequestParams {
   }
   exchange.isPersisted = Boolean(params.documentId || params.doc_id || params.extensions?.persistedQuery);
   return {
-    // Yoga insists on a query before the meter has looked for a persisted one.
-    query: params.query ?? '',
+    query: params.query ?? undefined,
     operationName: params.operationName || undefined,
     variables: params.variables ?? undefined,
     extensions: params.extensions ?? undefined,

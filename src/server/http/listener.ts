@@ -1,10 +1,5 @@
 import { once } from 'node:events';
-import {
-  createServer,
-  IncomingMessage,
-  type Server,
-  ServerResponse,
-} from 'node:http';
+import { createServer, IncomingMessage, type Server, ServerResponse } from 'node:http';
 import { isIPv6, Server as NetServer } from 'node:net';
 import type { Duplex } from 'node:stream';
 import { InputError, messageOf } from '../../platform/errors.ts';

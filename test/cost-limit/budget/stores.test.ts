@@ -102,6 +102,24 @@ describe.skipIf(!programs.redis)('in Redis', () => {
     expect((await store.reserve(charge(allowance, 1))).granted).toBe(false);
   });
 
+  test('the charges of one turn share a few scripts, in order, and one that fails spoils no other', async () => {
+    const [store, own, partner, broken] = [redisStore(redis.client), still(), still(), still()];
+    await redis.client.rpush(`cs:{${broken.id}}:bucket`, 'not a bucket');
+    const windows = [{ name: 'post', limit: 20, ms: 60_000, calls: 1 }];
+    const kinds = [charge(own, 2), charge(broken, 1), { allowances: [partner, own], points: 1, windows }];
+    await store.reserve(charge(own, 0));
+    await redis.client.config('RESETSTAT');
+
+    const rounds = await Promise.all(
+      Array.from({ length: 60 }, () => Promise.allSettled(kinds.map((kind) => store.reserve(kind)))),
+    );
+    expect(rounds.map(([alone, , pair]) => [alone.value.granted, pair.value.granted])).toEqual(
+      rounds.map((_, round) => [round < 50, round < 20]),
+    );
+    for (const [, { reason }] of rounds) expect(reason.message).toContain('WRONGTYPE');
+    expect(await redis.client.info('commandstats')).toContain('cmdstat_evalsha:calls=2,');
+  });
+
   test('SCRIPT FLUSH between two charges leaves each charged once', async () => {
     const [store, allowance] = [redisStore(redis.client), still()];
     await store.reserve(charge(allowance, 10));
