@@ -5,6 +5,7 @@ import { dataFrom, percentile, post, ROOMY_PLAN, range } from '../support/measur
 import { serve, startRedis } from '../support/servers.mjs';
 import { plot } from './plot.mjs';
 import { queryMaker, textOf } from './queries.mjs';
+import { serverTimes } from './server-time.mjs';
 
 const [MEMBERS, POSTS, VIEWERS] = [100_000, 90_000, 200];
 const [QUERIES, SEARCH_STEPS, POPULATION] = [1000, 3000, 30];
@@ -22,6 +23,9 @@ const gateway = await serve({
   env: { DATABASE_URL: url, REDIS_URL: redis.url, NODE_ENV: 'production' },
 });
 
+const serverTimeOf = serverTimes(gateway);
+let requests = 0;
+
 /** The seed makes no messages, notifications or reports, so the viewers do. */
 async function stir() {
   await sql`update users set moderator_scopes = '{read}' where id = any(${viewers})`;
@@ -38,23 +42,33 @@ async function stir() {
   await sql`analyze`;
 }
 
-/** The median of several runs, timed at the client. Undefined for a query that costs too much to be served. */
-async function measure({ parts, viewer }, runs) {
-  const times = [];
-  let cost;
-  for (let run = 0; run < runs; run++) {
-    const { text, ms } = await post(
-      gateway.endpoint,
-      JSON.stringify({ query: textOf(parts) }),
-      tokens[viewer - 1],
-    );
-    const { errors, extensions } = JSON.parse(text);
-    if (/^MAX_(COST|DEPTH)_EXCEEDED$/.test(errors?.[0].extensions.code)) return undefined;
-    if (errors) throw new Error(`${textOf(parts)}\n${JSON.stringify(errors[0])}`);
-    cost = extensions.cost.actualQueryCost;
-    times.push(ms);
+/** One run, as the gateway timed it. Undefined for a query that costs too much to be served. */
+async function run({ parts, viewer }) {
+  const requestId = `sample-${requests++}`;
+  const headers = { ...tokens[viewer - 1], 'x-request-id': requestId };
+  const { text } = await post(gateway.endpoint, JSON.stringify({ query: textOf(parts) }), headers);
+  const { errors, extensions } = JSON.parse(text);
+  if (/^MAX_(COST|DEPTH)_EXCEEDED$/.test(errors?.[0].extensions.code)) return undefined;
+  if (errors) throw new Error(`${textOf(parts)}\n${JSON.stringify(errors[0])}`);
+  return { parts, viewer, cost: extensions.cost.actualQueryCost, ms: await serverTimeOf(requestId) };
+}
+
+/**
+ * The median time of each. They take turns, so that a slow second of the machine spoils only one run of each.
+ * A thousand documents do not fit the gateway's caches, so each runs twice: parsed afresh, and then as usual.
+ */
+async function measure(queries, rounds) {
+  const [fresh, usual] = range(2, () => queries.map(() => []));
+  for (let round = 0; round < rounds; round++) {
+    for (const [index, query] of queries.entries()) {
+      for (const times of [fresh, usual]) times[index].push((await run(query)).ms);
+    }
   }
-  return { parts, viewer, cost, ms: percentile(times, 0.5) };
+  return queries.map((query, index) => ({
+    ...query,
+    freshMs: percentile(fresh[index], 0.5),
+    ms: percentile(usual[index], 0.5),
+  }));
 }
 
 /** Spearman's, with equal values sharing a rank. */
@@ -72,11 +86,6 @@ const perPoint = ({ ms, cost }) => ms / cost;
 /** A query under the threshold is worth keeping only as it nears it. */
 const promise = (sample) => perPoint(sample) * Math.min(1, sample.ms / SLOW_MS) ** 2;
 const worstOf = (samples) => samples.toSorted((a, b) => promise(b) - promise(a)).slice(0, POPULATION);
-async function measureAll(queries, runs) {
-  const samples = [];
-  for (const query of queries) samples.push(await measure(query, runs));
-  return samples;
-}
 
 await stir();
 const column = async (rows) => (await rows).map(({ value }) => value);
@@ -94,33 +103,36 @@ const anyViewer = () => viewers[maker.below(VIEWERS)];
 // The first pass warms the process and the database, and is not counted.
 const served = [];
 while (served.length < QUERIES) {
-  const sample = await measure({ parts: maker.random(), viewer: anyViewer() }, 1);
+  const sample = await run({ parts: maker.random(), viewer: anyViewer() });
   if (sample) served.push(sample);
 }
-const samples = await measureAll(served, 3);
+const samples = await measure(served, 7);
 
 let population = worstOf(samples);
 for (let step = 0; step < SEARCH_STEPS; step++) {
   const { parts, viewer } = population[maker.below(POPULATION)];
-  const child = await measure(
+  const child = await run(
     maker.below(8) ? { parts: maker.varied(parts), viewer } : { parts, viewer: anyViewer() },
-    3,
   );
-  if (child) population = worstOf([...population, child]);
+  if (child && promise(child) > promise(population.at(-1)))
+    population = worstOf([...population, ...(await measure([child], 2))]);
 }
-const [worst] = worstOf((await measureAll(population, 9)).filter(({ ms }) => ms > SLOW_MS));
+const [worst] = worstOf((await measure(population, 11)).filter(({ ms }) => ms > SLOW_MS));
 
 const median = percentile(samples.map(perPoint), 0.5);
 const describe = (sample) =>
   sample
     ? `${(perPoint(sample) / median).toFixed(1)} times the median, at ${sample.ms.toFixed(1)} ms for ${sample.cost} points, as usr_${sample.viewer}\n  ${textOf(sample.parts)}`
     : `none takes over ${SLOW_MS} ms`;
-const correlation = rankCorrelation(
-  samples.map(({ cost }) => cost),
-  samples.map(({ ms }) => ms),
-);
+const correlation = (time) =>
+  rankCorrelation(
+    samples.map(({ cost }) => cost),
+    samples.map((sample) => sample[time]),
+  ).toFixed(3);
 const [worstRandom] = worstOf(samples.filter(({ ms }) => ms > SLOW_MS));
-console.log(`Rank correlation over ${samples.length} queries: ${correlation.toFixed(3)}`);
+console.log(
+  `Rank correlation over ${samples.length} queries: ${correlation('ms')}, or parsed afresh ${correlation('freshMs')}`,
+);
 console.log(`The median query takes ${Math.round(median * 1000)} µs a point.`);
 console.log(`The worst of those: ${describe(worstRandom)}`);
 console.log(`The worst after ${SEARCH_STEPS} variations: ${describe(worst)}`);

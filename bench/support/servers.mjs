@@ -31,6 +31,7 @@ export async function start(program, args, ready, options = {}) {
   }
   return {
     pid: child.pid,
+    logFile,
     match: ready.exec(output()),
     signal: (name) => child.kill(name),
     stop: (signal) => child.kill(signal) && closed,

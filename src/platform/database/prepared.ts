@@ -7,7 +7,7 @@ interface Executable<Row> {
 }
 
 /** A Drizzle select, with placeholders for its values. */
-export interface Select<Row> extends Executable<Row> {
+export interface Select<Row> {
   prepare(name: string): Executable<Row>;
 }
 

@@ -21,6 +21,7 @@ export type SliceShape = readonly [hasCursor: boolean, ceiling: number];
 export interface Slicer {
   /** One more than the page holds, to learn whether another page follows. */
   readonly limit: SQLWrapper;
+  isPastCursor(rank: SQLWrapper, id: SQLWrapper): SQL;
   /** The `rank` and `id` of the listing's rows in the slice, in order. */
   rowsOf(listing: Listing): SQL;
 }
@@ -37,12 +38,14 @@ export function slicerFor(ordering: Ordering, [hasCursor, ceiling]: SliceShape):
   const limit = sql`${sql.placeholder('limit')}::int`;
   const beyond = sql.raw(ordering.direction === 'asc' ? '>' : '<');
   const cursor = sql`(${sql.placeholder('afterRank')}, ${sql.placeholder('afterId')})`;
+  const isPastCursor: Slicer['isPastCursor'] = (rank, id) =>
+    hasCursor ? sql`(${rank}, ${id}) ${beyond} ${cursor}` : sql`true`;
   return {
     limit,
+    isPastCursor,
     rowsOf({ from, where, rank, id }) {
-      const keyset = hasCursor ? sql`(${rank}, ${id}) ${beyond} ${cursor}` : undefined;
       // A plan made for any limit expects a tenth of the table. The ceiling tells it that few rows are wanted.
-      return sql`select * from (select ${rank} as rank, ${id} as id from ${from} where ${and(...where, keyset) ?? sql`true`}
+      return sql`select * from (select ${rank} as rank, ${id} as id from ${from} where ${and(...where, isPastCursor(rank, id))}
         order by ${sortOrder(ordering, rank, id)} limit ${sql.raw(String(ceiling))}) sorted limit ${limit}`;
     },
   };

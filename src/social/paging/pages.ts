@@ -69,23 +69,19 @@ type Identified = { readonly id: string | number };
 export function rootPages<Row extends Identified>(
   type: Listable<Row>,
   listingFor: (viewerId: ViewerId, slicer: Slicer) => Listing,
-  { isPlannedEachTime = false } = {},
 ): (viewer: Viewer, args: PageArguments, values?: Values) => Promise<Page<Seen<Row>>> {
-  function build(db: Database, isMember: boolean, ...shape: SliceShape) {
+  const statement = prepared((db, isMember: boolean, ...shape: SliceShape) => {
     const viewerId = isMember ? sql`${sql.placeholder('viewer')}::bigint` : null;
     const slicer = slicerFor(type.ordering, shape);
     const picks = sql`(select 1 as list, page.* from (${slicer.rowsOf(listingFor(viewerId, slicer))}) page) pick`;
     return inOrder(type, db, viewerId, picks);
-  }
-  const statement = prepared(build);
+  });
 
   return async (viewer, args, values = {}) => {
     const { db, id } = viewer;
     const slice = sliceOf(type, args);
-    const shape: Parameters<typeof statement>[1] = [id !== null, ...shapeOf(slice)];
     const filled = { ...values, ...valuesOf(type.ordering, slice), viewer: id };
-    const picked = isPlannedEachTime ? build(db, ...shape).execute(filled) : statement(db, shape, filled);
-    return pageOf(type, viewer, slice, await picked);
+    return pageOf(type, viewer, slice, await statement(db, [id !== null, ...shapeOf(slice)], filled));
   };
 }
 
