@@ -34,9 +34,9 @@ export function queryMaker({ members, posts, words, hashtags, coffees }) {
     'timeline.withPhotoOnly': () => below(4) === 0,
   };
 
-  function argumentsOf(field) {
+  function argumentsOf(field, pageSizes = PAGE_SIZES) {
     return field.args.flatMap((arg) => {
-      const value = arg.name === 'first' ? dice.oneOf(PAGE_SIZES) : VALUES[`${field.name}.${arg.name}`]?.();
+      const value = arg.name === 'first' ? dice.oneOf(pageSizes) : VALUES[`${field.name}.${arg.name}`]?.();
       if (value === undefined && isRequiredArgument(arg))
         throw new Error(`No values for ${field.name}.${arg.name}.`);
       return value === undefined ? [] : `${arg.name}: ${JSON.stringify(value)}`;
@@ -89,7 +89,7 @@ export function queryMaker({ members, posts, words, hashtags, coffees }) {
       () => [...parts, fieldOf(dice.oneOf(Object.values(type.getFields())), part.depth)],
       () => (parts.length > 1 ? parts.toSpliced(at, 1) : parts),
       () => parts.with(at, fieldOf(part.field, part.depth)),
-      () => parts.with(at, { ...part, args: argumentsOf(part.field) }),
+      () => parts.with(at, { ...part, args: argumentsOf(part.field, [0, ...PAGE_SIZES]) }),
     ])();
   }
 

@@ -15,7 +15,10 @@ const PLOT = 'docs/images/fairness.svg';
 const [postgres, redis] = [await startPostgres(), await startRedis()];
 const { url, sql } = await seededDatabase(postgres, MEMBERS);
 const tokens = await logInMembers(sql, MEMBERS);
-const viewers = range(VIEWERS, (n) => 1 + Math.floor(MEMBERS * (n / VIEWERS) ** 2) + n);
+const [{ busiest }] =
+  await sql`select follower_id::int as busiest from follows group by 1 order by count(*) desc limit 1`;
+/** From the most followed to the least, and then the one who follows most. */
+const viewers = [...range(VIEWERS - 1, (n) => 1 + Math.floor(MEMBERS * (n / VIEWERS) ** 2) + n), busiest];
 // A member's own limit on one request still holds, and nothing else does.
 const { maxQueryCost: _, ...member } = ROOMY_PLAN;
 const gateway = await serve({
@@ -84,7 +87,7 @@ function rankCorrelation(xs, ys) {
 
 const perPoint = ({ ms, cost }) => ms / cost;
 /** A query under the threshold is worth keeping only as it nears it. */
-const promise = (sample) => perPoint(sample) * Math.min(1, sample.ms / SLOW_MS) ** 2;
+const promise = (sample) => perPoint(sample) * Math.min(1, sample.ms / SLOW_MS) ** 6;
 const worstOf = (samples) => samples.toSorted((a, b) => promise(b) - promise(a)).slice(0, POPULATION);
 
 await stir();
@@ -112,7 +115,9 @@ let population = worstOf(samples);
 for (let step = 0; step < SEARCH_STEPS; step++) {
   const { parts, viewer } = population[maker.below(POPULATION)];
   const child = await run(
-    maker.below(8) ? { parts: maker.varied(parts), viewer } : { parts, viewer: anyViewer() },
+    maker.below(8)
+      ? { parts: maker.varied(parts), viewer }
+      : { parts, viewer: maker.below(2) ? anyViewer() : busiest },
   );
   if (child && promise(child) > promise(population.at(-1)))
     population = worstOf([...population, ...(await measure([child], 2))]);

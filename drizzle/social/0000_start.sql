@@ -295,6 +295,7 @@ CREATE INDEX "photos_unwanted" ON "photos" USING btree ("id") WHERE ("photos"."s
 CREATE INDEX "posts_by_time" ON "posts" USING btree ("published_at","id");--> statement-breakpoint
 CREATE INDEX "posts_by_author" ON "posts" USING btree ("author_id","published_at","id");--> statement-breakpoint
 CREATE INDEX "posts_not_copied" ON "posts" USING btree ("author_id","published_at","id") WHERE "posts"."delivery" <> 'copied';--> statement-breakpoint
+CREATE INDEX "posts_with_photo" ON "posts" USING btree ("author_id","published_at","id") WHERE "posts"."has_photo";--> statement-breakpoint
 CREATE INDEX "posts_by_coffee" ON "posts" USING btree ("coffee_id","published_at","id");--> statement-breakpoint
 CREATE INDEX "posts_by_word" ON "posts" USING gin ("search");--> statement-breakpoint
 CREATE INDEX "devices_by_member" ON "devices" USING btree ("member_id");--> statement-breakpoint

@@ -1,8 +1,9 @@
+import { sql } from 'drizzle-orm';
 import { beforeAll, expect, test } from 'vitest';
 import { importCoffees } from '../../src/social/coffees/commands.ts';
 import { hashtagsIn } from '../../src/social/hashtags/names.ts';
 import { posts } from '../../src/social/posts/tables.ts';
-import { comment, idsOf, like, publish } from '../support/actions.ts';
+import { comment, idsOf, keyOf, like, publish } from '../support/actions.ts';
 import { onBothDatabases } from '../support/app.ts';
 import { times } from '../support/client.ts';
 
@@ -125,6 +126,26 @@ onBothDatabases('posts', (app) => {
       a: { nodes: [{ id: 'caf_001' }] },
       b: { nodes: [] },
     });
+  });
+
+  test('search pages through matches both among the newest 2,000 posts and behind them', async () => {
+    const filler = () =>
+      app.db.execute(sql`insert into posts (author_id, body, search, published_at)
+        select ${keyOf(bruno.id)}, 'Filler.', '', date_trunc('ms', clock_timestamp()) from generate_series(1, 2100)`);
+    const ids = [];
+    for (const count of [3, 1, 2]) {
+      await filler();
+      for (let n = 0; n < count; n++) ids.unshift(await publish(ana, 'Needle'));
+    }
+    const query = `query ($after: String) { searchPosts(text: "needle", first: 2, after: $after) {
+      nodes { id } pageInfo { hasNextPage endCursor } } }`;
+    const pages = [];
+    for (let info = { hasNextPage: true }; info.hasNextPage; ) {
+      const { searchPosts } = await ana.data(query, { after: info.endCursor });
+      pages.push(idsOf(searchPosts));
+      info = searchPosts.pageInfo;
+    }
+    expect(pages).toEqual([ids.slice(0, 2), ids.slice(2, 4), ids.slice(4)]);
   });
 
   test('a body may have 2,000 characters, an emoji being one', async () => {

@@ -27,6 +27,7 @@ export function addFollows(builder: Builder): void {
     followingCount: t.int({
       nullable: true,
       description: 'How many they follow.',
+      directives: { cost: { weight: 1 } },
       resolve: followingCountOf,
     }),
     viewerFollowState: t.field({

@@ -49,7 +49,12 @@ export function addPosts(builder: Builder): void {
   });
 
   builder.objectFields('User', (t) => ({
-    postCount: t.int({ nullable: true, description: 'How many posts they have.', resolve: postCountOf }),
+    postCount: t.int({
+      nullable: true,
+      description: 'How many posts they have.',
+      directives: { cost: { weight: 1 } },
+      resolve: postCountOf,
+    }),
     posts: t.field({
       type: 'PostConnection',
       description: 'Their posts, newest first.',

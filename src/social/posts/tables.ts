@@ -49,6 +49,7 @@ export const posts = pgTable(
     index('posts_not_copied')
       .on(table.authorId, table.publishedAt, table.id)
       .where(sql`${table.delivery} <> 'copied'`),
+    index('posts_with_photo').on(table.authorId, table.publishedAt, table.id).where(sql`${table.hasPhoto}`),
     index('posts_by_coffee').on(table.coffeeId, table.publishedAt, table.id),
     index('posts_by_word').using('gin', table.search),
   ],

@@ -13,16 +13,17 @@ import { WINDOW_MS } from './inboxes.ts';
 import { inboxEntries, inboxes } from './tables.ts';
 
 const isHeard = sql`(${follows.accepted} and not ${follows.muted})`;
-const allPages = rootPages(postList, (...given) => timelineListing(...given, sql`true`));
-const photoPages = rootPages(postList, (...given) => timelineListing(...given, sql`${posts.hasPhoto}`));
+const windowStart = sql`${sql.placeholder('windowStart')}::timestamptz`;
+const allPages = rootPages(postList, timelineListing);
+const photoPages = rootPages(postList, photoListing);
 
 export function timelineOf(
   member: Member,
   page: PageArguments & { readonly withPhotoOnly?: boolean | null },
 ) {
-  const windowStart = new Date(Date.now() - WINDOW_MS);
+  const oldest = new Date(Date.now() - WINDOW_MS);
   const { after } = sliceOf(postList, page);
-  if (after && new Date(after[0]) < windowStart) {
+  if (after && new Date(after[0]) < oldest) {
     throw fieldError(
       'CURSOR_EXPIRED',
       'The cursor is more than 30 days old. Start again without "after".',
@@ -30,7 +31,7 @@ export function timelineOf(
     );
   }
   return (page.withPhotoOnly ? photoPages : allPages)(member, page, {
-    windowStart: windowStart.toISOString(),
+    windowStart: oldest.toISOString(),
   });
 }
 
@@ -52,12 +53,12 @@ export async function readersAmong(
  * The inbox, and merged in, whatever it does not hold: posts that were not copied, authors who are not
  * backfilled yet, and all that is past its end. So a timeline is right however far behind the jobs are.
  */
-function timelineListing(viewerId: ViewerId, { rowsOf, limit }: Slicer, isWanted: SQL): Listing {
-  const windowStart = sql`${sql.placeholder('windowStart')}::timestamptz`;
+function timelineListing(viewerId: ViewerId, slicer: Slicer): Listing {
+  const { rowsOf, limit } = slicer;
   const inboxEnd = sql`(select at from inbox_end)`;
   const isRecent = sql`${posts.publishedAt} > ${inboxEnd}`;
-  const mergedFrom = (sources: SQL, ...conditions: SQL[]) => sql`select post.* from source
-    cross join lateral (${rowsOf(postListing(viewerId, sql`${posts.authorId} = source.id`, isWanted, ...conditions))}) post where ${sources}`;
+  const mergedFrom = (sources: SQL, ...conditions: SQL[]) =>
+    sql`${postsOfEachSource(viewerId, slicer, conditions)} where ${sources}`;
 
   const inbox = rowsOf({
     from: inboxEntries,
@@ -65,17 +66,14 @@ function timelineListing(viewerId: ViewerId, { rowsOf, limit }: Slicer, isWanted
       sql`${inboxEntries.memberId} = ${viewerId} and ${inboxEntries.publishedAt} > ${inboxEnd}`,
       // "offset 0" keeps this a test of each entry in turn, which stops when the page is full.
       sql`exists (select from ${posts} where ${posts.id} = ${inboxEntries.postId}
-        and ${posts.authorId} in (select id from source) and ${isWanted} and ${seesListedPost(viewerId, posts)} offset 0)`,
+        and ${posts.authorId} in (select id from source) and ${seesListedPost(viewerId, posts)} offset 0)`,
     ],
     rank: inboxEntries.publishedAt,
     id: inboxEntries.postId,
   });
 
   const from = sql`(
-    with source as materialized (
-      select ${follows.followeeId} as id, ${follows.backfilled} from ${follows} where ${follows.followerId} = ${viewerId} and ${isHeard}
-      union all select ${viewerId}, false
-    ), inbox_end as materialized (
+    with source as materialized (${sourcesOf(viewerId)}), inbox_end as materialized (
       select greatest(${windowStart}, coalesce((select ${inboxes.completeAfter} from ${inboxes} where ${inboxes.memberId} = ${viewerId}), 'infinity')) as at
     ), recent as materialized (
       (${inbox})
@@ -88,4 +86,21 @@ function timelineListing(viewerId: ViewerId, { rowsOf, limit }: Slicer, isWanted
     )}
   ) entry`;
   return { from, where: [], rank: sql`entry.rank`, id: sql`entry.id` };
+}
+
+/** Not from the inbox, which would be read to its end when few of its posts have photos. */
+function photoListing(viewerId: ViewerId, slicer: Slicer): Listing {
+  const isWanted = sql`${posts.hasPhoto} and ${posts.publishedAt} > ${windowStart}`;
+  const from = sql`(with source as (${sourcesOf(viewerId)}) ${postsOfEachSource(viewerId, slicer, [isWanted])}) entry`;
+  return { from, where: [], rank: sql`entry.rank`, id: sql`entry.id` };
+}
+
+function sourcesOf(viewerId: ViewerId): SQL {
+  return sql`select ${follows.followeeId} as id, ${follows.backfilled} from ${follows}
+    where ${follows.followerId} = ${viewerId} and ${isHeard} union all select ${viewerId}, false`;
+}
+
+function postsOfEachSource(viewerId: ViewerId, { rowsOf }: Slicer, conditions: SQL[]): SQL {
+  const ofSource = postListing(viewerId, sql`${posts.authorId} = source.id`, ...conditions);
+  return sql`select post.* from source cross join lateral (${rowsOf(ofSource)}) post`;
 }
