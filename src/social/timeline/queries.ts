@@ -65,8 +65,9 @@ function timelineListing(viewerId: ViewerId, slicer: Slicer): Listing {
     where: [
       sql`${inboxEntries.memberId} = ${viewerId} and ${inboxEntries.publishedAt} > ${inboxEnd}`,
       // "offset 0" keeps this a test of each entry in turn, which stops when the page is full.
+      // "is true" has the sources hashed once, where a join would read them all for each entry.
       sql`exists (select from ${posts} where ${posts.id} = ${inboxEntries.postId}
-        and ${posts.authorId} in (select id from source) and ${seesListedPost(viewerId, posts)} offset 0)`,
+        and (${posts.authorId} in (select id from source)) is true and ${seesListedPost(viewerId, posts)} offset 0)`,
     ],
     rank: inboxEntries.publishedAt,
     id: inboxEntries.postId,
