@@ -74,7 +74,14 @@ export function retryLater(
   retryAfterMs: number,
   budget: string,
 ): Refusal {
-  return new Refusal([waitError(code, `${message} Retry in ${retryAfterMs} ms.`, retryAfterMs, budget)]);
+  // These come in floods, and their stacks, which nobody reads, would be a sixth of their cost.
+  const { stackTraceLimit } = Error;
+  Error.stackTraceLimit = 0;
+  const refused = new Refusal([
+    waitError(code, `${message} Retry in ${retryAfterMs} ms.`, retryAfterMs, budget),
+  ]);
+  Error.stackTraceLimit = stackTraceLimit;
+  return refused;
 }
 
 export function unavailable(cause: string): Refusal {

@@ -1,13 +1,13 @@
-import { type ExecutionResult, GraphQLError } from 'graphql';
+import { type ExecutionResult, type FormattedExecutionResult, GraphQLError } from 'graphql';
 import { Refusal } from '../cost-limit/index.ts';
 import { stringifyExact } from './exact-json.ts';
 import type { Answer, UpstreamFailure } from './upstream.ts';
 
 export const RELAYED_HEADERS = ['set-cookie', 'www-authenticate', 'retry-after'];
 
-/** Yoga writes a result with its own `stringify`, if it has one. */
+/** The endpoint writes a result with its own `stringify`, if it has one. */
 interface Relayed extends ExecutionResult {
-  stringify(result: ExecutionResult): string;
+  stringify(result: FormattedExecutionResult): string;
 }
 
 /**

@@ -1,5 +1,5 @@
 import type { ServerResponse } from 'node:http';
-import type { ExecutionResult, GraphQLError } from 'graphql';
+import type { ExecutionResult, FormattedExecutionResult, GraphQLError, GraphQLFormattedError } from 'graphql';
 import type { Exchange } from '../http/exchange.ts';
 import { markPublic } from '../http/public-response.ts';
 
@@ -15,7 +15,7 @@ interface Http {
 }
 
 /** A result may bring its own `stringify`. */
-type Result = ExecutionResult & { readonly stringify?: (result: ExecutionResult) => string };
+type Result = ExecutionResult & { readonly stringify?: (result: FormattedExecutionResult) => string };
 
 /** Writes straight to Node's response. Yoga's way builds a fetch Response first, and never ends if the client has gone. */
 export function sendResult(exchange: Exchange, result: Result): void {
@@ -46,7 +46,7 @@ export function setHeaders(res: ServerResponse, result: ExecutionResult): void {
 }
 
 /** Without what was only for the server. */
-export function forClient({ data, errors, extensions }: ExecutionResult): ExecutionResult {
+export function forClient({ data, errors, extensions }: ExecutionResult): FormattedExecutionResult {
   let shown: ExecutionResult['extensions'];
   for (const name in extensions) {
     if (name === 'http') continue;
@@ -56,9 +56,15 @@ export function forClient({ data, errors, extensions }: ExecutionResult): Execut
   return { errors: errors?.map(withoutInternals), data, extensions: shown };
 }
 
-function withoutInternals(error: GraphQLError): GraphQLError {
+function withoutInternals(error: GraphQLError): GraphQLFormattedError {
+  const { message, locations, path } = error;
   const { http: _, unexpected: __, ...extensions } = error.extensions;
-  return Object.assign(Object.create(error), { extensions });
+  return {
+    message,
+    locations,
+    path,
+    extensions: Object.keys(extensions).length > 0 ? extensions : undefined,
+  };
 }
 
 function statusFor(result: ExecutionResult, isNewer: boolean): number {
