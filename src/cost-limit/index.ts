@@ -1,5 +1,6 @@
 export { Account } from './account.ts';
 export { networkOf, plainAddress, withoutPort } from './address.ts';
+export { atMost } from './budget/at-most.ts';
 export { Breaker } from './budget/breaker.ts';
 export type { StoreFailureMode } from './budget/failover.ts';
 export { withFailover } from './budget/failover.ts';

@@ -1,4 +1,5 @@
 import { LRUCache } from 'lru-cache';
+import { atMost } from '../cost-limit/index.ts';
 import { generateSecret, sha256 } from './secrets.ts';
 
 /** How long another instance may go on accepting a revoked credential, or applying an old plan. */
@@ -10,12 +11,12 @@ const MAX_CACHED = 50_000;
 export class Credentials<Holder extends object> {
   readonly #prefix: string;
   readonly #holders: LRUCache<string, Holder>;
-  readonly #familiar = new LRUCache<string, true>({ max: MAX_CACHED, ttl: FAMILIAR_MS });
+  readonly #familiar = new LRUCache<string, true>({ ...atMost(MAX_CACHED), ttl: FAMILIAR_MS });
 
   constructor(prefix: string, lookUp: (hash: string) => Promise<Holder | undefined>) {
     this.#prefix = prefix;
     this.#holders = new LRUCache<string, Holder>({
-      max: MAX_CACHED,
+      ...atMost(MAX_CACHED),
       ttl: FRESH_MS,
       // Forgetting a credential while it is being looked up must not fail that lookup's request.
       ignoreFetchAbort: true,

@@ -8,6 +8,7 @@ import {
 } from 'jose';
 import { LRUCache } from 'lru-cache';
 import { z } from 'zod';
+import { atMost } from '../cost-limit/index.ts';
 import type { JwtPolicy } from '../platform/config/proxy.ts';
 import { sha256 } from '../platform/secrets.ts';
 
@@ -29,7 +30,7 @@ export interface JwtClient {
 export class JwtClients {
   readonly #policy: JwtPolicy;
   readonly #keys: JWTVerifyGetKey;
-  readonly #verified = new LRUCache<string, { client: JwtClient; until: number }>({ max: MAX_CACHED });
+  readonly #verified = new LRUCache<string, { client: JwtClient; until: number }>(atMost(MAX_CACHED));
 
   constructor(policy: JwtPolicy) {
     this.#policy = policy;

@@ -28,6 +28,7 @@ describe('on embedded stores', () => {
       asPartner: await clientOf(url, { 'x-api-key': key }).query('{ __typename }'),
       picture: await demoPicture(url),
       usage: await run(['usage'], env),
+      secondProcess: await run(['serve'], { ...env, PORT: '0', LOG_LEVEL: 'silent' }),
       curl: execSync(curl, { encoding: 'utf8', stdio: 'pipe' }),
       code: await first.end('SIGINT'),
     };
@@ -55,9 +56,8 @@ describe('on embedded stores', () => {
     expect(firstOutput.picture).toMatchObject({ format: 'webp', width: 800, height: 600 });
   });
 
-  test('a second process on the folder is refused', async () => {
-    await serve(env);
-    expect(await run(['serve'], { ...env, PORT: '0', LOG_LEVEL: 'silent' })).toEqual({
+  test('a second process on the folder is refused', () => {
+    expect(firstOutput.secondProcess).toEqual({
       code: 2,
       output: `Another cafesocial process is using ${env.DATA_DIR}. Stop it first, or set DATA_DIR to another folder.\n`,
     });

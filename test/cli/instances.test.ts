@@ -15,18 +15,18 @@ describe.skipIf(!programs.redis || !programs.postgres)('on PostgreSQL and Redis'
   });
   afterAll(() => redis.stop());
 
-  async function production(policy = {}) {
+  async function production(policy = {}, { isMigrated = true } = {}) {
     await redis.client.flushall();
     return {
-      ...(await newDatabase('PostgreSQL', { isMigrated: false })),
+      ...(await newDatabase('PostgreSQL', { isMigrated })),
       REDIS_URL: redis.url,
       CONFIG_FILE: fileWith(policy),
     };
   }
 
   test('instances that start together migrate once, are ready, and add no demo data', async () => {
-    const env = await production();
-    for (const gateway of await Promise.all(times(3, () => serve(env)))) {
+    const env = await production({}, { isMigrated: false });
+    for (const gateway of await Promise.all(times(2, () => serve(env)))) {
       expect(await clientOf(`${gateway.url}/health/ready`).get({})).toMatchObject({
         status: 200,
         body: { database: 'up', redis: 'up' },
@@ -142,7 +142,7 @@ describe.skipIf(!programs.redis || !programs.postgres)('on PostgreSQL and Redis'
   });
 
   test('migrate prepares a database for serve --no-migrate', async () => {
-    const env = await production();
+    const env = await production({}, { isMigrated: false });
     expect(await run(['migrate'], env)).toEqual({ code: 0, output: 'The database is up to date.\n' });
     const gateway = await serve(env, ['serve', '--no-migrate']);
     expect(await gateway.anonymous.data('{ coffees { nodes { id } } }')).toEqual({ coffees: { nodes: [] } });

@@ -2,12 +2,12 @@ import { buildSync } from 'esbuild';
 import { expect, test, vi } from 'vitest';
 import { createPacedFetch, PacingError, QuotaExceededError } from '../../src/client/index.ts';
 import { publish } from '../support/actions.ts';
-import { appForSuite, ROOMY_POLICY, stillPlan } from '../support/app.ts';
+import { appForSuite, stillPlan } from '../support/app.ts';
 import { openPage } from '../support/browser.ts';
 import { bearer, clientOf, times } from '../support/client.ts';
 import { programs } from '../support/programs.ts';
 
-const app = appForSuite({ policy: { ...ROOMY_POLICY, overload: { maxEventLoopLagMs: 60_000 } } });
+const app = appForSuite();
 
 const FEED = 'query Feed($first: Int) { publicPosts(first: $first) { nodes { id } } }';
 /** Costs `points`, none of which is refunded. */

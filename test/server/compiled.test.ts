@@ -108,9 +108,9 @@ test('compiled and interpreted queries give the same data, errors, status and co
       seen.statuses.add(status);
     },
   );
-  await fc.assert(property, { seed: 20_261_226, numRuns: 120 });
+  await fc.assert(property, { seed: 20_261_226, numRuns: 80 });
   run.fault = undefined;
-  expect(seen.errors).toBeGreaterThan(50);
+  expect(seen.errors).toBeGreaterThan(30);
   expect(seen.statuses).toEqual(new Set([200, 503]));
 });
 

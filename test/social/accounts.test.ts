@@ -1,9 +1,9 @@
 import { eq, sql } from 'drizzle-orm';
-import { expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { sha256 } from '../../src/platform/secrets.ts';
 import { tokens } from '../../src/social/accounts/tables.ts';
 import { users } from '../../src/social/users/tables.ts';
-import { onBothDatabases } from '../support/app.ts';
+import { appForSuite } from '../support/app.ts';
 import { bearer } from '../support/client.ts';
 
 const SIGN_UP = 'mutation ($input: SignUpInput!) { signUp(input: $input) { token user { alias email } } }';
@@ -13,7 +13,8 @@ const VIEWER = '{ viewer { alias } }';
 
 const account = (alias) => ({ alias, email: `${alias}@example.com`, password: 'contraseña larga' });
 
-onBothDatabases('accounts', (app) => {
+describe('accounts', () => {
+  const app = appForSuite();
   const signUp = async (alias) => (await app.anonymous.data(SIGN_UP, { input: account(alias) })).signUp;
   const logIn = (email, password) => app.anonymous.query(LOG_IN, { input: { email, password } });
   const as = (token) => app.anonymous.with(bearer(token));

@@ -1,6 +1,5 @@
-import { drizzle } from 'drizzle-orm/pglite';
 import { graphql } from 'graphql';
-import { beforeAll, expect, test } from 'vitest';
+import { beforeAll, expect, test, vi } from 'vitest';
 import { DEMO_MEMBER, inventCommunity } from '../../src/social/demo/community.ts';
 import { saveCommunity } from '../../src/social/demo/save.ts';
 import { createSocialSchema } from '../../src/social/schema.ts';
@@ -9,16 +8,19 @@ import { appForSuite } from '../support/app.ts';
 import { times } from '../support/client.ts';
 
 const schema = createSocialSchema();
-const app = appForSuite({ database: 'PGlite' });
+const app = appForSuite({ hasWorker: false });
 beforeAll(() => saveCommunity(app.db, inventCommunity('none', Date.now())));
 
+function watchStatements() {
+  return vi.spyOn(app.db.session.logger, 'logQuery').mockClear();
+}
+
 async function statementsOf(source, variableValues) {
-  let statements = 0;
-  const db = drizzle(app.db.$client, { logger: { logQuery: () => statements++ } });
-  const contextValue = { viewer: { db, id: DEMO_MEMBER.id } };
+  const statements = watchStatements();
+  const contextValue = { viewer: { db: app.db, id: DEMO_MEMBER.id } };
   const { errors } = await graphql({ schema, source, variableValues, contextValue });
   expect(errors).toBeUndefined();
-  return statements;
+  return statements.mock.calls.length;
 }
 
 test('the number of statements depends on the shape of a query, not on its page sizes', async () => {
@@ -32,18 +34,17 @@ test('the number of statements depends on the shape of a query, not on its page 
 test('requests that run together share statements, and each sees what it would alone', async () => {
   const source = `{ user(id: "usr_1") { email viewerFollowState followers(first: 40) { nodes { name email
     posts(first: 2) { nodes { viewerHasLiked comments { nodes { author { name } } } } } } } } }`;
-  let statements = 0;
-  const db = drizzle(app.db.$client, { logger: { logQuery: () => statements++ } });
-  const read = (id) => graphql({ schema, source, contextValue: { viewer: { db, id } } });
+  const statements = watchStatements();
+  const read = (id) => graphql({ schema, source, contextValue: { viewer: { db: app.db, id } } });
   const viewers = [1, ...times(11, (n) => DEMO_MEMBER.id + n)];
 
   const alone = [];
   for (const id of viewers) alone.push(JSON.stringify(await read(id)));
   expect(new Set(alone).size).toBe(viewers.length);
-  const statementsOfOne = statements / viewers.length;
-  statements = 0;
+  const statementsOfOne = statements.mock.calls.length / viewers.length;
+  statements.mockClear();
   expect((await Promise.all(viewers.map(read))).map((result) => JSON.stringify(result))).toEqual(alone);
-  expect(statements).toBe(statementsOfOne);
+  expect(statements).toHaveBeenCalledTimes(statementsOfOne);
 });
 
 test('the timeline screen takes four statements, and the post screen seven', async () => {

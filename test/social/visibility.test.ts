@@ -2,7 +2,7 @@ import { getNamedType, isObjectType } from 'graphql';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { createSocialSchema } from '../../src/social/schema.ts';
 import { block, comment, like, publish } from '../support/actions.ts';
-import { onBothDatabases } from '../support/app.ts';
+import { appForSuite } from '../support/app.ts';
 import { gatherCast } from '../support/cast.ts';
 import { expectToSee, pathsTo } from '../support/paths.ts';
 
@@ -46,7 +46,8 @@ test('the table walks every field that reaches a member, post or comment', () =>
   expect(walked).toEqual(expect.arrayContaining(reaching));
 });
 
-onBothDatabases('who sees what', (app) => {
+describe('who sees what', () => {
+  const app = appForSuite();
   describe.for(Object.keys(WHO_SEES_WHAT))('a %s profile', (profile) => {
     let cast;
     beforeAll(async () => {

@@ -26,6 +26,9 @@ export const ROOMY_POLICY = {
   fieldLimits: Object.fromEntries(Object.keys(FIELD_LIMITS).map((field) => [field, null])),
 };
 
+/** The event loop is also the tests' own, on a machine that runs several at once. */
+const BUSY_MACHINE = { maxEventLoopLagMs: 60_000 };
+
 /** So slow to refill that a test can count its points exactly. */
 export const stillPlan = (capacity, more = {}) => ({
   capacity,
@@ -70,7 +73,10 @@ export async function startApp({
   const environment = parseEnvironment(variables);
   const logs = [];
   const log = createLogger('info', { write: (line) => logs.push(JSON.parse(line)) });
-  const policy = policySchema.parse(givenPolicy);
+  const policy = policySchema.parse({
+    ...givenPolicy,
+    overload: { ...BUSY_MACHINE, ...givenPolicy.overload },
+  });
   const stores = await openStores(environment, policy, log);
   await stores.migrate();
   const options = { environment, policy, stores, log, hasWorker };

@@ -1,4 +1,5 @@
-import { chmodSync, mkdtempSync, rmSync } from 'node:fs';
+import { chmodSync, mkdtempSync } from 'node:fs';
+import { rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { openEmbedded } from '../../src/platform/database/embedded.ts';
@@ -12,23 +13,31 @@ export default async function setUp({ provide }) {
   chmodSync(folder, 0o711);
   process.env.CAFESOCIAL_TEST_FOLDER = folder;
 
-  const postgres = programs.postgres && (await startPostgres());
-  provide('postgresUrl', postgres?.url);
-  if (postgres) {
-    const url = await createDatabase(postgres.url);
-    const template = await connectPostgres(url);
-    await template.migrate();
-    await template.close();
-    provide('postgresTemplate', url.split('/').at(-1));
-  }
-
-  const embedded = await openEmbedded(join(folder, 'template'));
-  await embedded.migrate();
-  await embedded.close();
-  provide('embeddedTemplate', join(folder, 'template'));
+  const [postgres] = await Promise.all([
+    programs.postgres && preparePostgres(provide),
+    prepareEmbedded(join(folder, 'template'), provide),
+  ]);
 
   return async () => {
     await postgres?.stop();
-    rmSync(folder, { recursive: true, force: true });
+    await rm(folder, { recursive: true, force: true });
   };
+}
+
+async function preparePostgres(provide) {
+  const postgres = await startPostgres();
+  const url = await createDatabase(postgres.url);
+  const template = await connectPostgres(url);
+  await template.migrate();
+  await template.close();
+  provide('postgresUrl', postgres.url);
+  provide('postgresTemplate', url.split('/').at(-1));
+  return postgres;
+}
+
+async function prepareEmbedded(folder, provide) {
+  const embedded = await openEmbedded(folder);
+  await embedded.migrate();
+  await embedded.close();
+  provide('embeddedTemplate', folder);
 }

@@ -1,4 +1,5 @@
 import { LRUCache } from 'lru-cache';
+import { atMost } from './at-most.ts';
 import { balanceAt, covers, credited, quotaResetAt } from './balance.ts';
 import { msUntilFull } from './bucket.ts';
 import { keyOf, windowKeyOf } from './keys.ts';
@@ -19,14 +20,13 @@ export function memoryStore({
   clock = Date.now,
 }: MemoryStoreOptions = {}): BudgetStore {
   // Apart, so that a flood of addresses, which have no quota, cannot push out anyone's day.
-  const buckets = new LRUCache<string, { points: number; refillsFrom: number; fullAt: number }>({
-    max: maxBuckets,
-  });
-  const quotas = new LRUCache<string, DailyUse>({ max: maxBuckets });
+  const buckets = new LRUCache<string, { points: number; refillsFrom: number; fullAt: number }>(
+    atMost(maxBuckets),
+  );
+  const quotas = new LRUCache<string, DailyUse>(atMost(maxBuckets));
   const windows = new LRUCache<string, number[]>({
-    max: maxBuckets,
     maxSize: maxBuckets * CALLS_PER_BUCKET,
-    sizeCalculation: (times) => times.length || 1,
+    sizeCalculation: (times) => Math.max(times.length, CALLS_PER_BUCKET),
   });
 
   function read(charge: Charge, allowance: Allowance, now: number): Balance {

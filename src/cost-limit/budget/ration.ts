@@ -1,4 +1,5 @@
 import { LRUCache } from 'lru-cache';
+import { atMost } from './at-most.ts';
 import { msUntilHolds, refilled, withPointsAdded } from './bucket.ts';
 import type { Bucket, Level } from './store.ts';
 
@@ -7,7 +8,7 @@ const MAX_CLIENTS = 10_000;
 /** A share of this process's own work for each client. It is paid for afterwards, when the amount is known. */
 export class Ration {
   readonly #bucket: Bucket;
-  readonly #levels = new LRUCache<string, Level>({ max: MAX_CLIENTS });
+  readonly #levels = new LRUCache<string, Level>(atMost(MAX_CLIENTS));
 
   constructor(bucket: Bucket) {
     this.#bucket = bucket;

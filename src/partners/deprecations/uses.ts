@@ -1,5 +1,6 @@
 import { and, eq, gt, lt, sql } from 'drizzle-orm';
 import { LRUCache } from 'lru-cache';
+import { atMost } from '../../cost-limit/index.ts';
 import type { Deprecation } from '../../platform/config/deprecations.ts';
 import type { Database } from '../../platform/database/database.ts';
 import { currentInstant, deleteInBatches } from '../../platform/database/sql.ts';
@@ -12,7 +13,7 @@ const MAX_REMEMBERED = 100_000;
 export class DeprecatedUses {
   readonly deprecations: Readonly<Record<string, Deprecation>>;
   readonly #db: Database;
-  readonly #written = new LRUCache<string, true>({ max: MAX_REMEMBERED, ttl: WRITE_EVERY_MS });
+  readonly #written = new LRUCache<string, true>({ ...atMost(MAX_REMEMBERED), ttl: WRITE_EVERY_MS });
 
   constructor(db: Database, deprecations: Readonly<Record<string, Deprecation>>) {
     this.#db = db;

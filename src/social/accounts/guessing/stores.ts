@@ -1,12 +1,12 @@
 import { LRUCache } from 'lru-cache';
 import { z } from 'zod';
-import { type RunScript, redisScript } from '../../../cost-limit/index.ts';
+import { atMost, type RunScript, redisScript } from '../../../cost-limit/index.ts';
 import { type Counter, type FailureStore, MAX_FAILURES_KEPT, openAt, WINDOW_MS } from './throttle.ts';
 
 const MAX_COUNTERS = 100_000;
 
 export function memoryFailures(clock = Date.now): FailureStore {
-  const times = new LRUCache<string, readonly number[]>({ max: MAX_COUNTERS });
+  const times = new LRUCache<string, readonly number[]>(atMost(MAX_COUNTERS));
   return {
     async count(counters) {
       const now = clock();
