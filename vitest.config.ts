@@ -12,6 +12,7 @@ export default defineConfig({
     reporters: ['default', './test/support/summary-reporter.ts'],
     // Loading the source again for each file would take a quarter of the run.
     isolate: false,
+    execArgv: ['--max-semi-space-size=64'],
     maxWorkers: 3,
     testTimeout: 60_000,
     hookTimeout: 60_000,

@@ -4,10 +4,10 @@ import { usage } from '../../src/partners/ledger/tables.ts';
 import { ADMIN_TOKEN } from '../support/admin.ts';
 import { appForSuite } from '../support/app.ts';
 import { times } from '../support/client.ts';
-import { run } from '../support/command.ts';
+import { runHere } from '../support/command-here.ts';
 
 const app = appForSuite({ policy: {} });
-const command = (line, env = { ADMIN_TOKEN }) => run([...line.split(' '), '--url', app.url], env);
+const command = (line, env = { ADMIN_TOKEN }) => runHere([...line.split(' '), '--url', app.url], env);
 const json = async (line) => JSON.parse((await command(`${line} --json`)).output);
 
 test('an operator sells a plan, answers why it was throttled, and ends it', async () => {

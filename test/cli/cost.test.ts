@@ -3,6 +3,7 @@ import { buildSchema, introspectionFromSchema } from 'graphql';
 import { createSchema, createYoga } from 'graphql-yoga';
 import { expect, test } from 'vitest';
 import { fileWith, run } from '../support/command.ts';
+import { runHere } from '../support/command-here.ts';
 import { listening } from '../support/upstreams.ts';
 
 const SDL = `type Query { shelves(first: Int = 5): [Shelf!]!, byId(ids: [ID!]!, on: Boolean!): Shelf }
@@ -11,7 +12,7 @@ type Book { title: String }`;
 const SHELVES = 'query Shelves { shelves(first: 10) { books(limit: 3) { title } } }';
 
 const graphql = (text, name = 'query.graphql') => fileWith(text, name);
-const cost = (args, schema = graphql(SDL), env = {}) => run(['cost', '--schema', schema, ...args], env);
+const cost = (args, schema = graphql(SDL), env = {}) => runHere(['cost', '--schema', schema, ...args], env);
 const pricesOf = async (args, ...rest) =>
   JSON.parse(/^\[.*^\]/ms.exec((await cost(['--json', ...args], ...rest)).output));
 const pointsOf = async (...args) =>
@@ -33,7 +34,7 @@ These lists have no size, and are priced at 20 items. Where one can hold more, g
 
 test('--max fails an operation that costs more', async () => {
   expect((await cost(['--max', '40', graphql(SHELVES)])).code).toBe(0);
-  expect(await cost(['--max', '39', graphql(SHELVES)])).toEqual({
+  expect(await run(['cost', '--schema', graphql(SDL), '--max', '39', graphql(SHELVES)])).toEqual({
     code: 1,
     output: expect.stringContaining('costs 40, and --max is 39'),
   });

@@ -2,7 +2,8 @@ import { Client, fetch as fetchThrough } from 'undici';
 import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest';
 import { appForTest, newDatabase, ROOMY_POLICY } from '../support/app.ts';
 import { clientOf, times } from '../support/client.ts';
-import { fileWith, run, serve } from '../support/command.ts';
+import { fileWith, serve } from '../support/command.ts';
+import { runHere } from '../support/command-here.ts';
 import { startLoad, statusesOf } from '../support/load.ts';
 import { lockTable } from '../support/locks.ts';
 import { programs } from '../support/programs.ts';
@@ -143,7 +144,7 @@ describe.skipIf(!programs.redis || !programs.postgres)('on PostgreSQL and Redis'
 
   test('migrate prepares a database for serve --no-migrate', async () => {
     const env = await production({}, { isMigrated: false });
-    expect(await run(['migrate'], env)).toEqual({ code: 0, output: 'The database is up to date.\n' });
+    expect(await runHere(['migrate'], env)).toEqual({ code: 0, output: 'The database is up to date.\n' });
     const gateway = await serve(env, ['serve', '--no-migrate']);
     expect(await gateway.anonymous.data('{ coffees { nodes { id } } }')).toEqual({ coffees: { nodes: [] } });
   });

@@ -3,6 +3,7 @@ import { openDatabase } from '../../src/platform/database/open.ts';
 import { coffees } from '../../src/social/coffees/tables.ts';
 import { appForTest, newDatabase } from '../support/app.ts';
 import { fileWith, run } from '../support/command.ts';
+import { runHere } from '../support/command-here.ts';
 
 const refusedWith = (text) => ({ code: 2, output: expect.stringContaining(text) });
 const STACK_FRAME = /^\s+at /m;
@@ -10,7 +11,7 @@ const STACK_FRAME = /^\s+at /m;
 test.for([[[]], [['serve']], [['proxy']], [['cost']], [['coffees', 'import']]])(
   '%s --help exits 0',
   async ([command]) => {
-    expect(await run([...command, '--help'])).toEqual({
+    expect(await runHere([...command, '--help'])).toEqual({
       code: 0,
       output: expect.stringContaining('Usage: cafesocial'),
     });
@@ -38,7 +39,7 @@ test.for([
     'DATABASE_URL',
   ],
 ])('%s exits 2 with its cause, and no stack', async ([, args, env, message]) => {
-  const result = await run(args, env);
+  const result = await (args[0] === 'proxy' ? run : runHere)(args, env);
   expect(result).toEqual(refusedWith(message));
   expect(result.output).not.toMatch(STACK_FRAME);
   expect(result.output).not.toContain('hunter2');
@@ -59,7 +60,7 @@ test('a weight for a field that the schema lacks, or a port in use, stops the st
 test('coffees import adds and updates, and a bad row changes nothing', async () => {
   const env = await newDatabase();
   const load = (...rows) =>
-    run(['coffees', 'import', fileWith(['id,name,origin,shopUrl', ...rows].join('\n'), 'a.csv')], env);
+    runHere(['coffees', 'import', fileWith(['id,name,origin,shopUrl', ...rows].join('\n'), 'a.csv')], env);
   const url = 'https://shop.example.com';
   expect(await load(`caf_1,Old,,${url}`)).toEqual({ code: 0, output: 'Added 1 and updated 0.\n' });
   expect(await load(`caf_1,New,,${url}`, `caf_2,Other,Perú,${url}`)).toEqual({

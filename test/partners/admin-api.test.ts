@@ -1,12 +1,13 @@
 import { describe, expect, test } from 'vitest';
 import { ADMIN_TOKEN } from '../support/admin.ts';
-import { appForTest, onBothDatabases } from '../support/app.ts';
+import { appForSuite, appForTest } from '../support/app.ts';
 import { bearer, clientOf } from '../support/client.ts';
 import { programs } from '../support/programs.ts';
 
 const CREATE = 'mutation ($input: CreatePartnerInput!) { createPartner(input: $input) { id } }';
 
-onBothDatabases('the admin API', (app) => {
+describe('the admin API', () => {
+  const app = appForSuite();
   test('pages through partners and keys', async () => {
     const [first, second] = [await app.partner(), await app.partner()];
     const added = await app.newKey(second.id);

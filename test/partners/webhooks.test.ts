@@ -11,7 +11,8 @@ import { ADMIN_TOKEN } from '../support/admin.ts';
 import { appForSuite, appForTest, ROOMY_POLICY } from '../support/app.ts';
 import { MODERATOR } from '../support/cast.ts';
 import { times } from '../support/client.ts';
-import { cafesocial, fileWith, run } from '../support/command.ts';
+import { cafesocial, fileWith } from '../support/command.ts';
+import { runHere } from '../support/command-here.ts';
 import { edit } from '../support/moderation.ts';
 import { programs } from '../support/programs.ts';
 import { standIn } from '../support/stand-ins.ts';
@@ -230,12 +231,12 @@ test.for([
 
 test('an operator manages endpoints by command', async () => {
   const command = async (line) =>
-    (await run(['webhooks', ...line.split(' '), '--url', app.url], { ADMIN_TOKEN })).output;
+    (await runHere(['webhooks', ...line.split(' '), '--url', app.url], { ADMIN_TOKEN })).output;
   const created = await command(`create ${(await app.partner()).id} ${receiver.url} --score-above 85`);
   const [, id, secret] = /Created (whk_\d+).*(whsec_\S+)/s.exec(created);
   const postId = await publish(author, 'Good.', { coffeeId: 'caf_1', score: 86 });
   expect(await newsFor({ secret })).toEqual([`post.published ${postId}`]);
-  const [listed, log] = await Promise.all([command('list'), command(`deliveries ${id}`)]);
+  const [listed, log] = [await command('list'), await command(`deliveries ${id}`)];
   expect(listed).toMatch(/^whk_\d+ +prt_\d+ +http\S+ +post.published,post.removed +85 +yes$/m);
   expect(log).toMatch(/^dlv_\d+ .* post.published +pub_\d+ +delivered +1 +200$/m);
   expect(await command(`resend ${/dlv_\d+/.exec(log)}`)).toContain('pending');

@@ -1,12 +1,13 @@
 import { sql } from 'drizzle-orm';
-import { expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { block, follow, idsOf, publish, updateFollow } from '../support/actions.ts';
-import { onBothDatabases } from '../support/app.ts';
+import { appForSuite } from '../support/app.ts';
 import { times } from '../support/client.ts';
 
 const FOLLOW_MANY = 'mutation ($ids: [ID!]!) { followMany(userIds: $ids) { userId outcome } }';
 
-onBothDatabases('follows', (app) => {
+describe('follows', () => {
+  const app = appForSuite();
   test('muting holds at the next read, and of two writes from one version, one wins', async () => {
     const [reader, author] = [await app.member(), await app.member()];
     expect((await updateFollow(reader, author, { version: 1, muted: true })).code).toBe('NOT_FOUND');

@@ -5,7 +5,7 @@ import { comment, like, noticesOf, publish, report } from '../support/actions.ts
 import { appForSuite, ROOMY_POLICY } from '../support/app.ts';
 import { MODERATOR } from '../support/cast.ts';
 import { bearer, times } from '../support/client.ts';
-import { run } from '../support/command.ts';
+import { runHere } from '../support/command-here.ts';
 import { auditOf, caseOf, decide, edit, standingOf } from '../support/moderation.ts';
 import { programs } from '../support/programs.ts';
 
@@ -181,13 +181,13 @@ test('reading and writing are separate scopes', async () => {
 
 test.skipIf(!programs.postgres)('a command appoints and dismisses moderators, at once', async () => {
   const member = await app.member('Newcomer');
-  const command = (line) => run(['moderators', ...line.split(' ')], app.variables);
+  const command = (line) => runHere(['moderators', ...line.split(' ')], app.variables);
   const read = async () => (await member.query('{ moderation { __typename } }')).code;
   expect(await command('appoint newcomer --scopes read')).toEqual({
     code: 0,
     output: 'newcomer may read.\n',
   });
-  const [listed, unknown] = await Promise.all([command('list'), command('appoint nobody')]);
+  const [listed, unknown] = [await command('list'), await command('appoint nobody')];
   expect(listed.output).toMatch(/^Newcomer +read$/m);
   expect(unknown).toEqual({ code: 2, output: 'No member has the alias "nobody".\n' });
   expect(await read()).toBeUndefined();

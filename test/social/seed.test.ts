@@ -4,7 +4,7 @@ import { seed } from '../../src/social/seed/seed.ts';
 import { TIMELINE_SCREEN } from '../support/actions.ts';
 import { appForTest } from '../support/app.ts';
 import { bearer } from '../support/client.ts';
-import { run } from '../support/command.ts';
+import { runHere } from '../support/command-here.ts';
 import { programs } from '../support/programs.ts';
 
 const PLAN = { users: 300, followsPerUser: 20, fanOutBelow: 100, inboxSize: 800 };
@@ -40,11 +40,11 @@ test.skipIf(!programs.postgres)(
   'the command shows its progress, and refuses a database with members',
   async () => {
     const { variables } = await appForTest();
-    expect(await run(['seed', '--users', '50'], variables)).toEqual({
+    expect(await runHere(['seed', '--users', '50'], variables)).toEqual({
       code: 0,
       output: expect.stringMatching(/Follows: 100%.*Made 50 members/s),
     });
-    expect(await run(['seed', '--users', '50'], variables)).toEqual({
+    expect(await runHere(['seed', '--users', '50'], variables)).toEqual({
       code: 2,
       output: expect.stringContaining('already has members'),
     });

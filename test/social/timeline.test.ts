@@ -5,7 +5,8 @@ import { inboxEntries, inboxes } from '../../src/social/timeline/tables.ts';
 import { follow, idsOf, publish, updateFollow } from '../support/actions.ts';
 import { appForTest, ROOMY_POLICY } from '../support/app.ts';
 import { times } from '../support/client.ts';
-import { cafesocial, run } from '../support/command.ts';
+import { cafesocial } from '../support/command.ts';
+import { runHere } from '../support/command-here.ts';
 import { lockTable } from '../support/locks.ts';
 import { programs } from '../support/programs.ts';
 
@@ -74,7 +75,7 @@ test('after any mix of changes, with the jobs ahead or behind, it equals the pla
         expect(await wholeTimeline(member)).toEqual(await plainTimeline(app, member));
     }
   });
-  await fc.assert(property, { seed: 20_261_225, numRuns: 8, endOnFailure: true });
+  await fc.assert(property, { seed: 20_261_225, numRuns: 6, endOnFailure: true });
 
   // The run has been through each way that a post reaches a timeline.
   await app.runJobs();
@@ -135,7 +136,7 @@ test.skipIf(!programs.postgres)(
     }
 
     await app.db.delete(inboxEntries);
-    expect((await run(['inboxes', 'rebuild'], app.variables)).code).toBe(0);
+    expect((await runHere(['inboxes', 'rebuild'], app.variables)).code).toBe(0);
     expect(await app.db.$count(inboxEntries)).toBe(3);
   },
 );

@@ -1,7 +1,15 @@
+import { request as httpRequest } from 'undici';
 import { expect } from 'vitest';
 
+/** As much of `fetch` as a client reads, for a third of its work. */
+async function lightFetch(url, init) {
+  const { statusCode, headers, body } = await httpRequest(url, init);
+  const lines = Object.entries(headers).flatMap(([name, values]) => [values].flat().map((it) => [name, it]));
+  return { status: statusCode, headers: lines, text: () => body.text() };
+}
+
 /** A client of a GraphQL endpoint that always sends the given headers. */
-export function clientOf(endpoint, ownHeaders = {}, send = fetch) {
+export function clientOf(endpoint, ownHeaders = {}, send = lightFetch) {
   async function request(init, search = '') {
     const response = await send(endpoint + search, { ...init, headers: { ...ownHeaders, ...init.headers } });
     const text = await response.text();

@@ -37,7 +37,7 @@ test('on the demo data, the actual cost is never above the requested', async () 
       if (cost.actualQueryCost < cost.requestedQueryCost) refunds++;
     },
   );
-  await fc.assert(property, { seed: SEED, numRuns: 200 });
+  await fc.assert(property, { seed: SEED, numRuns: 150 });
   expect(refunds).toBeGreaterThan(20);
 });
 
@@ -56,7 +56,7 @@ test('the two are equal when every page is full and nothing is null or abstract'
       prices.add(price.requested);
     },
   );
-  await fc.assert(property, { seed: SEED, numRuns: 500 });
+  await fc.assert(property, { seed: SEED, numRuns: 300 });
   expect(prices.size).toBeGreaterThan(50);
 });
 

@@ -1,0 +1,59 @@
+import { Command, CommanderError } from 'commander';
+import { PriceListError } from '../cost-limit/pricing/price-list-error.ts';
+import { InputError, rootCause } from '../platform/errors.ts';
+import { addCoffeesCommand } from './coffees.ts';
+import { addCostCommand } from './cost.ts';
+import { addInboxesCommand } from './inboxes.ts';
+import { addKeysCommand } from './keys.ts';
+import { addMigrateCommand } from './migrate.ts';
+import { addModeratorsCommand } from './moderators.ts';
+import { addPartnersCommand } from './partners.ts';
+import { addProxyCommand } from './proxy.ts';
+import { addSeedCommand } from './seed.ts';
+import { addServeCommand } from './serve.ts';
+import { addUsageCommand } from './usage.ts';
+import { addWebhooksCommand } from './webhooks.ts';
+import { addWorkerCommand } from './worker.ts';
+
+const BAD_USAGE = 2;
+const COMMANDS = [
+  addServeCommand,
+  addProxyCommand,
+  addCostCommand,
+  addPartnersCommand,
+  addKeysCommand,
+  addUsageCommand,
+  addWebhooksCommand,
+  addModeratorsCommand,
+  addWorkerCommand,
+  addSeedCommand,
+  addInboxesCommand,
+  addMigrateCommand,
+  addCoffeesCommand,
+];
+
+/** Runs one command line, and sets the exit code. */
+export async function runProgram(args: readonly string[]): Promise<void> {
+  const program = new Command('cafesocial')
+    .description('A GraphQL gateway that prices each query and charges it to a budget.')
+    .showHelpAfterError('Add --help for usage.')
+    .exitOverride();
+  for (const addCommand of COMMANDS) addCommand(program);
+  try {
+    await program.parseAsync(args, { from: 'user' });
+  } catch (error) {
+    process.exitCode = reportFailure(error);
+  }
+}
+
+function reportFailure(error: unknown): number {
+  // Commander has printed its own.
+  if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : BAD_USAGE;
+  if (error instanceof InputError || error instanceof PriceListError) {
+    console.error(error.message);
+    return BAD_USAGE;
+  }
+  const cause = rootCause(error);
+  console.error(cause instanceof Error ? cause.stack : cause);
+  return 1;
+}
