@@ -1,12 +1,15 @@
 // The timeline's latency on PostgreSQL and Redis, through HTTP with the meter on, at two sizes.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { logInMembers, seededDatabase, startPostgres } from './support/database.mjs';
-import { percentile, post } from './support/measure.mjs';
+import { drive, percentile, post } from './support/measure.mjs';
 import { TIMELINE_SCREEN } from './support/screens.mjs';
 import { serve, startRedis } from './support/servers.mjs';
 
 const SIZES = process.argv[2] ? [Number(process.argv[2])] : [10_000, 100_000];
 const TARGET_MS = 150;
+const STEP = 50;
+/** V8 optimises by the number of calls, however long they take. */
+const WARM_UP_REQUESTS = 10_000;
 /** Ten times CafeSocial's share of writes. */
 const WRITE_EVERY = 50;
 /** A prime, so that the members come in a scattered order and each comes once. */
@@ -57,10 +60,11 @@ for (const size of SIZES) {
     from pg_class where relkind = 'r' and relnamespace = 'public'::regnamespace order by mb desc limit 6`,
   );
   const gateway = await serve({ env: { DATABASE_URL: url, REDIS_URL: redis.url } });
-  await offer(gateway, members, 200, 15);
+  const read = (n) => post(gateway.endpoint, READ, members[n % 1000]);
+  await drive(read, { connections: 4, requests: WARM_UP_REQUESTS });
   const steady = await offer(gateway, members, 100, 30);
   let most = 100;
-  while ((await offer(gateway, members, most + 100, 6)).p95 < TARGET_MS) most += 100;
+  while ((await offer(gateway, members, most + STEP, 6)).p95 < TARGET_MS) most += STEP;
   rows[`${size} members`] = { ...steady, 'most a second': most };
   await Promise.all([gateway.stop(), sql.end()]);
 }

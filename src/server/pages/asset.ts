@@ -3,8 +3,7 @@ import { extname } from 'node:path';
 import { promisify } from 'node:util';
 import { brotliCompress, constants, gzip } from 'node:zlib';
 import { sha256 } from '../../platform/secrets.ts';
-import type { Exchange, Routes } from '../http/exchange.ts';
-import { onlyGet } from '../http/exchange.ts';
+import { type Exchange, onlyGet, type Routes } from '../http/exchange.ts';
 
 /** Where `npm run build` bundles `src/browser`. */
 const BUNDLES = new URL('../../../dist/assets/', import.meta.url);

@@ -1,5 +1,4 @@
-import type { Routes } from '../http/exchange.ts';
-import { onlyGet } from '../http/exchange.ts';
+import { onlyGet, type Routes } from '../http/exchange.ts';
 import { Asset, assetRoutes } from '../pages/asset.ts';
 import { sendPage } from '../pages/respond.ts';
 
