@@ -1,8 +1,8 @@
 // Both screens on PostgreSQL at 100,000 members, against a bare handler. Then what a throttled request costs.
 import assert from 'node:assert/strict';
 import { logInMembers, seededDatabase, startPostgres } from './support/database.mjs';
-import { inTurn, interleave, load, rawPost } from './support/load.mjs';
-import { dataFrom, ROOMY_PLAN, range } from './support/measure.mjs';
+import { inTurn, interleave, rawPost } from './support/load.mjs';
+import { dataFrom, post, ROOMY_PLAN, range } from './support/measure.mjs';
 import { POST_SCREEN, TIMELINE_SCREEN } from './support/screens.mjs';
 import { serve, startProgram, startRedis } from './support/servers.mjs';
 
@@ -35,10 +35,13 @@ for (const [screen, bodyFor] of Object.entries(SCREENS)) {
 }
 
 const throttling = await serveOn(SPENT_PLAN);
+const body = JSON.stringify(SCREENS.timeline());
+for (const client of clients) while ((await post(throttling.endpoint, body, client)).status === 200);
 const timelines = inTurn(clients.map((client) => rawPost(SCREENS.timeline(), client)));
-await load(throttling, timelines, { connections: 50, seconds: 10, status: '' });
-const { perSecond, cpu } = await load(throttling, timelines, { connections: 50, seconds: 10, status: 429 });
-console.log(`A throttled timeline screen: ${Math.round(perSecond)} a second, ${Math.round(cpu)} µs of CPU`);
+console.log('The timeline screen, served and throttled');
+console.table(
+  await interleave({ ours: servers.ours, throttled: { ...throttling, status: 429 } }, timelines, ROUNDS),
+);
 
 await Promise.all([servers.ours.stop(), servers.ceiling.stop(), throttling.stop(), database.sql.end()]);
 await postgres.stop();

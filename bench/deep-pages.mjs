@@ -92,7 +92,7 @@ for (const [parent, list, kind, { rows, at }] of LISTS) {
     return parent ? `{ ${parent} ${page} }` : page;
   };
   table[`${parent} ${list})`] = {
-    rows,
+    ...(rows && { rows }),
     'first ms': await medianMs(query(null)),
     'deep ms': await medianMs(query(encodeCursor(kind, [at, 0]))),
   };

@@ -4,7 +4,7 @@ import { ROOMY_PLAN, range } from './support/measure.mjs';
 import { POST_SCREEN, TIMELINE_SCREEN } from './support/screens.mjs';
 import { serve, startProgram, startRedis } from './support/servers.mjs';
 
-const ROUNDS = { rounds: 11, seconds: 1, warmUpSeconds: 2, connections: 1 };
+const ROUNDS = { rounds: 7, seconds: 1, warmUpSeconds: 2, connections: 1 };
 const SCREENS = {
   post: (n) => ({ query: POST_SCREEN, variables: { id: `pub_${n}` } }),
   timeline: (n) => ({ query: TIMELINE_SCREEN, variables: { after: `at_${n}` } }),
@@ -26,5 +26,6 @@ for (const [screen, bodyFor] of Object.entries(SCREENS)) {
   console.log(
     `The ${screen} screen: ${direct} ms directly, and ${(through - direct).toFixed(2)} ms more by the proxy.`,
   );
+  console.table(table);
 }
 process.exit();

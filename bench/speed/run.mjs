@@ -8,7 +8,7 @@ import { serve, startProgram, startRedis } from '../support/servers.mjs';
 import { POSTS } from './api.mjs';
 
 const CLIENTS = 1000;
-const ROUNDS = { rounds: 7, seconds: 2, warmUpSeconds: 12, connections: 50 };
+const ROUNDS = { rounds: 5, seconds: 3, warmUpSeconds: 10, connections: 50 };
 const PEERS = [
   'yoga',
   'yoga-limited',

@@ -2,6 +2,9 @@ import { readFileSync } from 'node:fs';
 import { connect } from 'node:net';
 import { percentile, range } from './measure.mjs';
 
+/** Not counted. While a server waits for its turn, V8 shrinks its heap and its caches expire. */
+const LEAD_IN_SECONDS = 1;
+
 /** A request as the bytes that are sent. */
 export function rawPost(body, headers = {}) {
   const json = JSON.stringify(body);
@@ -25,7 +28,7 @@ export function cpuMicroseconds(pid) {
  * Sends requests back to back on each connection, and fails on an answer that is not the one expected.
  * It is on bare sockets because an HTTP client needs more CPU than the fastest servers, with which it shares a machine.
  */
-export async function load({ url, pid }, nextRequest, { connections, seconds, status = 200 }) {
+export async function load({ url, pid, status = 200 }, nextRequest, { connections, seconds }) {
   const [startedAt, cpuAtStart, times] = [performance.now(), cpuMicroseconds(pid), []];
   const connection = () =>
     new Promise((resolve, reject) => {
@@ -75,8 +78,10 @@ export async function interleave(servers, nextRequest, { rounds, warmUpSeconds, 
   for (const server of Object.values(servers))
     await load(server, nextRequest, { ...options, seconds: warmUpSeconds });
   for (let round = 0; round < rounds; round++) {
-    for (const [name, server] of Object.entries(servers))
+    for (const [name, server] of Object.entries(servers)) {
+      await load(server, nextRequest, { ...options, seconds: LEAD_IN_SECONDS });
       results[name].push(await load(server, nextRequest, options));
+    }
   }
   const median = (runs, measure) =>
     percentile(
