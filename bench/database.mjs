@@ -18,9 +18,13 @@ const SCREENS = {
 const [postgres, redis] = [await startPostgres(), await startRedis()];
 const database = await seededDatabase(postgres, MEMBERS);
 const clients = (await logInMembers(database.sql, MEMBERS)).filter((_, n) => n % (MEMBERS / CLIENTS) === 50);
-const env = { REDIS_URL: redis.url, DATABASE_URL: database.url, NODE_ENV: 'production' };
-const serveOn = (member) => serve({ policy: { plans: { member } }, env, args: ['serve', '--no-worker'] });
-const servers = { ours: await serveOn(ROOMY_PLAN), ceiling: await startProgram(['bench/ceiling.mjs'], env) };
+const env = { DATABASE_URL: database.url, NODE_ENV: 'production' };
+const serveOn = (member, { url }) =>
+  serve({ policy: { plans: { member } }, env: { ...env, REDIS_URL: url }, args: ['serve', '--no-worker'] });
+const servers = {
+  ours: await serveOn(ROOMY_PLAN, redis),
+  ceiling: await startProgram(['bench/ceiling.mjs'], env),
+};
 
 for (const [screen, bodyFor] of Object.entries(SCREENS)) {
   for (const [n, client] of clients.slice(0, 200).entries()) {
@@ -34,7 +38,7 @@ for (const [screen, bodyFor] of Object.entries(SCREENS)) {
   console.table(await interleave(servers, requests, ROUNDS));
 }
 
-const throttling = await serveOn(SPENT_PLAN);
+const throttling = await serveOn(SPENT_PLAN, await startRedis());
 const body = JSON.stringify(SCREENS.timeline());
 for (const client of clients) while ((await post(throttling.endpoint, body, client)).status === 200);
 const timelines = inTurn(clients.map((client) => rawPost(SCREENS.timeline(), client)));
