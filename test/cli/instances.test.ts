@@ -115,7 +115,7 @@ describe.skipIf(!programs.redis || !programs.postgres)('on PostgreSQL and Redis'
     const gateway = await serve(env);
     const lock = await lockTable(env.DATABASE_URL, 'users');
     const underWay = gateway.anonymous.query('{ user(id: "usr_1") { id } }');
-    await lock.isWaitedFor();
+    await lock.isWaitedForBy(/^select .*"alias"/s);
 
     gateway.signal('SIGTERM');
     await gateway.printed(/Stopping/);

@@ -130,11 +130,11 @@ describe.skipIf(!programs.postgres)('over two instances', () => {
   });
 
   test('an attempt that was killed is never run again', async () => {
-    const app = await appForTest();
-    const [doomed, member] = [await serve(app.variables), await app.member()];
+    const app = await appForTest({ hasWorker: false });
+    const [doomed, member] = [await serve(app.variables, ['serve', '--no-worker']), await app.member()];
     const lock = await lockTable(app.variables.DATABASE_URL, 'posts');
     const attempt = post(doomed.anonymous.with(bearer(member.token)), 'k').catch(() => 'cut');
-    await lock.isWaitedFor();
+    await lock.isWaitedForBy(/insert into "posts"/);
     expect(await post(member, 'k')).toMatchObject({ status: 409, code: 'IDEMPOTENCY_KEY_IN_USE' });
     await doomed.end();
     await lock.release();

@@ -121,7 +121,7 @@ test.skipIf(!programs.postgres)(
     // The copies are made by the time that the job reaches this table.
     const lock = await lockTable(app.variables.DATABASE_URL, 'notifications');
     const doomed = cafesocial(['worker'], app.variables);
-    await lock.isWaitedFor().finally(doomed.end);
+    await lock.isWaitedForBy(/insert into "notifications"/).finally(doomed.end);
     await lock.release();
     expect(await app.db.$count(inboxEntries)).toBe(0);
 

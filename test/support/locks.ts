@@ -3,13 +3,19 @@ import { expect, onTestFinished, vi } from 'vitest';
 
 /** Holds up every statement on a table, so that a test can act while a request is under way. */
 export async function lockTable(databaseUrl, table) {
-  const session = postgres(databaseUrl, { max: 1 });
-  onTestFinished(() => session.end());
+  const [session, watcher] = [postgres(databaseUrl, { max: 1 }), postgres(databaseUrl, { max: 1 })];
+  onTestFinished(() => Promise.all([session.end(), watcher.end()]));
   await session`begin`;
   await session`lock table ${session(table)}`;
-  const waiting = () => session`select from pg_locks where not granted and relation = ${table}::regclass`;
+  const waiting = () => watcher`select query from pg_locks join pg_stat_activity using (pid)
+    where not granted and relation = ${table}::regclass and datname = current_database()`;
   return {
-    isWaitedFor: () => vi.waitFor(async () => expect(await waiting()).not.toHaveLength(0), 10_000),
+    /** It names the statement, because a periodic job may come to wait there too. */
+    isWaitedForBy: (statement) =>
+      vi.waitFor(
+        async () => expect(await waiting()).toContainEqual({ query: expect.stringMatching(statement) }),
+        20_000,
+      ),
     release: () => session`commit`,
   };
 }
