@@ -79,6 +79,8 @@ describe.skipIf(!programs.postgres)('PostgreSQL', () => {
     const overload = { databaseConnections: 1, databaseWaitSeconds: 0.3 };
     const app = await appForTest({
       policy: { ...ROOMY_POLICY, overload, timeouts: { statementSeconds: 30 } },
+      // A periodic job could take the one connection.
+      hasWorker: false,
     });
     const lock = await lockTable(app.variables.DATABASE_URL, 'posts');
     const requests = times(12, () => app.anonymous.query(FEED));
