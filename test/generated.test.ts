@@ -3,7 +3,7 @@ import { printSchemaWithDirectives } from '@graphql-tools/utils';
 import { generateDrizzleJson, generateMigration } from 'drizzle-kit/api';
 import { buildSchema, isIntrospectionType, isSpecifiedScalarType, validateSchema } from 'graphql';
 import { expect, test } from 'vitest';
-import { createAdminSchema } from '../src/gateway/admin/schema.ts';
+import { createAdminSchema } from '../src/control-plane/admin/schema.ts';
 import { WEBHOOK_EVENTS } from '../src/social/app/policy.ts';
 import { createSocialSchema } from '../src/social/app/schema.ts';
 

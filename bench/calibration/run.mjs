@@ -3,7 +3,7 @@
 import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
 import { parse } from 'yaml';
-import { rankCorrelation } from '../../dist/cli/calibrate/statistics.js';
+import { rankCorrelation } from '../../dist/calibrate/statistics.js';
 import { SeededRandom } from '../../dist/social/demo/random.js';
 import { queryMaker, textOf, valuesIn } from '../fairness/queries.mjs';
 import { logInMembers, seededDatabase, startPostgres } from '../support/database.mjs';

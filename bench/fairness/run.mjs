@@ -3,7 +3,7 @@ import { execFileSync } from 'node:child_process';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { parse } from 'yaml';
-import { rankCorrelation } from '../../dist/cli/calibrate/statistics.js';
+import { rankCorrelation } from '../../dist/calibrate/statistics.js';
 import { FIELD_LIMITS } from '../../dist/social/app/policy.js';
 import { copyOfSeeded, logInMembers, startPostgres } from '../support/database.mjs';
 import { dataFrom, percentile, ROOMY_PLAN, range } from '../support/measure.mjs';

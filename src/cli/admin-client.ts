@@ -1,7 +1,7 @@
 import { isIPv6 } from 'node:net';
 import type { Command } from 'commander';
 import { z } from 'zod';
-import { parseEnvironment } from '../gateway/config/environment.ts';
+import { parseEnvironment } from '../control-plane/environment.ts';
 import { InputError, messageOf, rootCause } from '../platform/errors.ts';
 import { readLocalAdmin } from '../platform/local-admin.ts';
 

@@ -1,5 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import type { CalibrateFlags } from './calibrate/run.ts';
+import type { CalibrateFlags } from '../calibrate/run.ts';
 import { checkedMoment } from './moment.ts';
 import { HEADER_FLAG, repeated } from './schema-flags.ts';
 
@@ -30,7 +30,7 @@ export function addCalibrateCommand(program: Command): void {
     .option('--admit <percent>', 'the share of past requests that each plan must admit', percent, 99.9)
     .addHelpText('after', HELP)
     .action(async (flags: CalibrateFlags) => {
-      const { calibrate } = await import('./calibrate/run.ts');
+      const { calibrate } = await import('../calibrate/run.ts');
       await calibrate(flags);
     });
 }

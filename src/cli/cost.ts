@@ -1,5 +1,5 @@
 import { type Command, InvalidArgumentError } from 'commander';
-import type { CostFlags } from './cost/check.ts';
+import type { CostFlags } from '../cost-check/check.ts';
 import { HEADER_FLAG, repeated } from './schema-flags.ts';
 
 export function addCostCommand(program: Command): void {
@@ -28,7 +28,7 @@ Without files or --schema, they come from the graphql-config file of the current
 Weights, list sizes and limits come from CONFIG_FILE.`,
     )
     .action(async (files: string[], flags: CostFlags) => {
-      const { checkCosts } = await import('./cost/check.ts');
+      const { checkCosts } = await import('../cost-check/check.ts');
       process.exitCode = await checkCosts(files, flags);
     });
 }

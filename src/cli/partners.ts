@@ -1,6 +1,6 @@
 import { type Command, InvalidArgumentError } from 'commander';
 import { z } from 'zod';
-import { MAX_MONTHLY_QUOTA, planTerms } from '../gateway/config/plans.ts';
+import { MAX_MONTHLY_QUOTA, planTerms } from '../control-plane/policy/plans.ts';
 import { GRAPHQL_INT_MAX } from '../platform/config/values.ts';
 import { InputError } from '../platform/errors.ts';
 import { print, table } from '../platform/terminal/table.ts';

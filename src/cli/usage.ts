@@ -139,7 +139,7 @@ async function showClient(ask: AdminClient, clientId: string, span: Span, flags:
 }
 
 async function exportLedger(ask: AdminClient, clientId: string, span: Span): Promise<void> {
-  const { USAGE_CSV_HEADER, usageCsvLines } = await import('../gateway/ledger/csv.ts');
+  const { USAGE_CSV_HEADER, usageCsvLines } = await import('../control-plane/ledger/csv.ts');
   const query = usageQuery(
     'entries(first: $first, after: $after) { cursor minute operationName outcome reason requests points }',
     '$first: Int, $after: String',

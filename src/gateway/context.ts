@@ -1,9 +1,9 @@
 import type { IncomingMessage } from 'node:http';
+import type { GatewayClient } from '../control-plane/clients/identify.ts';
 import type { FreeAllowance, Refusal } from '../cost-limit/index.ts';
-import type { GatewayClient } from './clients/identify.ts';
-import type { RequestLog } from './monitoring/request-log.ts';
+import type { RequestLog } from '../http/request-log.ts';
+import type { TraceHeaders } from '../http/tracing/trace-headers.ts';
 import type { EventIds } from './subscriptions/event-ids.ts';
-import type { TraceHeaders } from './tracing/trace-headers.ts';
 
 /** One request by HTTP, or one operation over a WebSocket. */
 export interface GatewayRequest {

@@ -1,27 +1,27 @@
 import type { GraphQLSchema } from 'graphql';
 import type { z } from 'zod';
+import { adminRoutes } from '../control-plane/admin/routes.ts';
+import { gatewayJobs } from '../control-plane/jobs.ts';
+import { healthRoutes } from '../control-plane/monitoring/health.ts';
+import { openResources } from '../control-plane/resources.ts';
+import { selfServiceRoutes } from '../control-plane/self-service/routes.ts';
+import { usageRoutes } from '../control-plane/usage/routes.ts';
+import { allFree } from '../http/exchange.ts';
+import { type Listener, listen } from '../http/listener.ts';
+import { createRouter, type RequestHandler } from '../http/router.ts';
+import { startTracing } from '../http/tracing/start-tracing.ts';
 import { Worker } from '../platform/jobs/worker.ts';
 import { generatedAdminToken, saveAdminUrl } from '../platform/local-admin.ts';
-import { adminRoutes } from './admin/routes.ts';
 import { assertKnownOptions, combined } from './check-options.ts';
 import { createApi } from './graphql/api.ts';
-import { allFree } from './http/exchange.ts';
-import { type Listener, listen } from './http/listener.ts';
 import { resourceRoutes } from './http/resource-routes.ts';
-import { createRouter, type RequestHandler } from './http/router.ts';
 import { createAdmissions } from './intercept/admissions.ts';
 import { assertModeFits } from './intercept/interceptor.ts';
-import { gatewayJobs } from './jobs.ts';
-import { healthRoutes } from './monitoring/health.ts';
 import type { Application, ApplicationServices, GatewayOptions } from './options.ts';
 import { pageRoutes } from './pages/public-pages.ts';
 import { graphqlRoutes } from './pages/routes.ts';
-import { openResources } from './resources.ts';
-import { selfServiceRoutes } from './self-service/routes.ts';
 import { startServices } from './services.ts';
 import { graphqlSockets, type Sockets } from './subscriptions/sockets.ts';
-import { startTracing } from './tracing/start-tracing.ts';
-import { usageRoutes } from './usage/routes.ts';
 
 /** A gateway that is listening. */
 export interface Gateway<Sections extends z.ZodRawShape = z.ZodRawShape> {

@@ -1,8 +1,8 @@
 import type { z } from 'zod';
+import { gatewayJobs } from '../control-plane/jobs.ts';
+import { openResources } from '../control-plane/resources.ts';
 import { Worker } from '../platform/jobs/worker.ts';
-import { gatewayJobs } from './jobs.ts';
 import type { Application, ApplicationServices, ProcessOptions } from './options.ts';
-import { openResources } from './resources.ts';
 
 interface WorkerOptions<Sections extends z.ZodRawShape> extends ProcessOptions<Sections> {
   readonly setup?: (services: ApplicationServices<Sections>) => Promise<Pick<Application, 'jobs' | 'onStop'>>;

@@ -1,21 +1,21 @@
 import type { GraphQLSchema } from 'graphql';
 import type { GraphiQLOptions, YogaInitialContext } from 'graphql-yoga';
 import type { z } from 'zod';
+import type { Identification } from '../control-plane/clients/identify.ts';
+import type { PolicySources } from '../control-plane/policy/load-policy.ts';
+import type { Resources } from '../control-plane/resources.ts';
 import type { Quote } from '../cost-limit/index.ts';
+import type { Routes } from '../http/exchange.ts';
 import type { Migrations } from '../platform/database/database.ts';
 import type { JobHandler } from '../platform/jobs/kinds.ts';
 import type { Logger } from '../platform/log.ts';
-import type { EssentialFields } from './clients/essential-fields.ts';
-import type { Identification } from './clients/identify.ts';
-import type { RequiredScopes } from './clients/scopes.ts';
-import type { PolicySources } from './config/load-policy.ts';
 import type { GatewayContext } from './context.ts';
-import type { Routes } from './http/exchange.ts';
+import type { EssentialFields } from './essential-fields.ts';
 import type { Resource } from './http/resource-routes.ts';
 import type { Admissions } from './intercept/admissions.ts';
 import type { Interceptor } from './intercept/interceptor.ts';
 import type { PublicPage } from './pages/public-pages.ts';
-import type { Resources } from './resources.ts';
+import type { RequiredScopes } from './scopes.ts';
 
 /** The options of `createGateway`. Only `schema` is required. */
 export interface GatewayOptions<User = unknown, Sections extends z.ZodRawShape = z.ZodRawShape>

@@ -1,15 +1,15 @@
 import type { z } from 'zod';
-import { ClientSettings } from './clients/client-settings.ts';
-import { DeprecatedUses } from './deprecations/uses.ts';
-import { type AddressReader, createAddressReader } from './http/address.ts';
-import { Ledger } from './ledger/ledger.ts';
-import { createMetrics } from './monitoring/metrics.ts';
-import { EventLoopWatch } from './monitoring/overload.ts';
-import { fromPolicy } from './reload/from-policy.ts';
-import type { Resources } from './resources.ts';
+import { ClientSettings } from '../control-plane/clients/client-settings.ts';
+import { DeprecatedUses } from '../control-plane/deprecations/uses.ts';
+import { Ledger } from '../control-plane/ledger/ledger.ts';
+import { createMetrics } from '../control-plane/monitoring/metrics.ts';
+import { EventLoopWatch } from '../control-plane/monitoring/overload.ts';
+import { fromPolicy } from '../control-plane/policy/from-policy.ts';
+import type { Resources } from '../control-plane/resources.ts';
+import { TrafficRecorder } from '../control-plane/traffic/recorder.ts';
+import { type AddressReader, createAddressReader } from '../http/address.ts';
+import type { Tracing } from '../http/tracing/request-span.ts';
 import { OpenStreams } from './subscriptions/open-streams.ts';
-import type { Tracing } from './tracing/request-span.ts';
-import { TrafficRecorder } from './traffic/recorder.ts';
 
 export type Services<Sections extends z.ZodRawShape = z.ZodRawShape> = ReturnType<
   typeof startServices<Sections>

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { parseMoment, parseSpan } from '../../src/cli/moment.ts';
-import { usage } from '../../src/gateway/ledger/tables.ts';
+import { usage } from '../../src/control-plane/ledger/tables.ts';
 import { ADMIN_TOKEN } from '../support/admin.ts';
 import { appForSuite } from '../support/app.ts';
 import { times } from '../support/client.ts';

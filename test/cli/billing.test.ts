@@ -1,7 +1,7 @@
 import { parse } from 'csv-parse/sync';
 import { sql } from 'drizzle-orm';
 import { expect, test } from 'vitest';
-import { usage } from '../../src/gateway/ledger/tables.ts';
+import { usage } from '../../src/control-plane/ledger/tables.ts';
 import { ADMIN_TOKEN } from '../support/admin.ts';
 import { appForSuite } from '../support/app.ts';
 import { runHere } from '../support/command-here.ts';

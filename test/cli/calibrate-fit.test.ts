@@ -1,14 +1,14 @@
 import fc from 'fast-check';
 import { buildSchema, graphqlSync } from 'graphql';
 import { expect, test } from 'vitest';
-import { learnPlans } from '../../src/cli/calibrate/plans.ts';
-import { actualCost, pricesIn, requestedCost } from '../../src/cli/calibrate/reprice.ts';
-import { rankCorrelation } from '../../src/cli/calibrate/statistics.ts';
-import { learnWeights } from '../../src/cli/calibrate/weights.ts';
+import { learnPlans } from '../../src/calibrate/plans.ts';
+import { actualCost, pricesIn, requestedCost } from '../../src/calibrate/reprice.ts';
+import { rankCorrelation } from '../../src/calibrate/statistics.ts';
+import { learnWeights } from '../../src/calibrate/weights.ts';
+import { ClientMinutes } from '../../src/control-plane/traffic/client-minutes.ts';
+import { historiesOf, replay } from '../../src/control-plane/traffic/replay.ts';
+import { outlineOf } from '../../src/control-plane/traffic/shape.ts';
 import { createMeter } from '../../src/cost-limit/index.ts';
-import { ClientMinutes } from '../../src/gateway/traffic/client-minutes.ts';
-import { historiesOf, replay } from '../../src/gateway/traffic/replay.ts';
-import { outlineOf } from '../../src/gateway/traffic/shape.ts';
 import { SeededRandom } from '../../src/social/demo/random.ts';
 import { times } from '../support/client.ts';
 

@@ -1,6 +1,6 @@
 import { resolve } from 'node:path';
 import { expect, test } from 'vitest';
-import { loadPolicy } from '../../src/gateway/config/load-policy.ts';
+import { loadPolicy } from '../../src/control-plane/policy/load-policy.ts';
 import { posts } from '../../src/social/core/tables/content.ts';
 import { appForTest } from '../support/app.ts';
 import { times } from '../support/client.ts';

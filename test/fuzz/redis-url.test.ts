@@ -2,7 +2,7 @@ import fc from 'fast-check';
 // Only the parser is used, so nothing here can connect.
 import { parseURL } from 'ioredis/built/utils/index.js';
 import { expect, test } from 'vitest';
-import { parseEnvironment } from '../../src/gateway/config/environment.ts';
+import { parseEnvironment } from '../../src/control-plane/environment.ts';
 import { InputError } from '../../src/platform/errors.ts';
 import { redisGroupAt } from '../../src/platform/redis/location.ts';
 import { awkwardText, fuzz, mutated } from '../support/fuzz.ts';

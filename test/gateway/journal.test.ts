@@ -1,11 +1,11 @@
 import { sql } from 'drizzle-orm';
 import { buildSchema } from 'graphql';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
+import { Journal } from '../../src/control-plane/ledger/journal.ts';
+import { Ledger } from '../../src/control-plane/ledger/ledger.ts';
+import { recoverCharges } from '../../src/control-plane/ledger/recovery.ts';
+import { usage, usageWriters } from '../../src/control-plane/ledger/tables.ts';
 import { createMeter, redisStore } from '../../src/cost-limit/index.ts';
-import { Journal } from '../../src/gateway/ledger/journal.ts';
-import { Ledger } from '../../src/gateway/ledger/ledger.ts';
-import { recoverCharges } from '../../src/gateway/ledger/recovery.ts';
-import { usage, usageWriters } from '../../src/gateway/ledger/tables.ts';
 import { createLogger } from '../../src/platform/log.ts';
 import { connectRedis } from '../../src/platform/redis/connect.ts';
 import { findKeys } from '../../src/platform/redis/find-keys.ts';

@@ -1,5 +1,5 @@
 import { describe, expect, test, vi } from 'vitest';
-import { apiKeys } from '../../src/gateway/clients/tables.ts';
+import { apiKeys } from '../../src/control-plane/clients/tables.ts';
 import { appForSuite, appForTest, stillPlan } from '../support/app.ts';
 import { bearer, times } from '../support/client.ts';
 import { skipAhead } from '../support/clock.ts';

@@ -1,7 +1,7 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { usageCsvLines } from '../../src/gateway/ledger/csv.ts';
-import { deleteExpiredUsage, Ledger } from '../../src/gateway/ledger/ledger.ts';
-import { usage } from '../../src/gateway/ledger/tables.ts';
+import { usageCsvLines } from '../../src/control-plane/ledger/csv.ts';
+import { deleteExpiredUsage, Ledger } from '../../src/control-plane/ledger/ledger.ts';
+import { usage } from '../../src/control-plane/ledger/tables.ts';
 import { createLogger } from '../../src/platform/log.ts';
 import { onBothDatabases, stillPlan } from '../support/app.ts';
 import { times } from '../support/client.ts';

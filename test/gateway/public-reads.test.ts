@@ -1,5 +1,5 @@
 import { describe, expect, test, vi } from 'vitest';
-import { policySchema } from '../../src/gateway/config/policy.ts';
+import { policySchema } from '../../src/control-plane/policy/policy.ts';
 import { sha256 } from '../../src/platform/secrets.ts';
 import { publish } from '../support/actions.ts';
 import { appForSuite, appForTest, stillPlan } from '../support/app.ts';

@@ -1,6 +1,6 @@
 import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest';
+import { parseEnvironment } from '../../src/control-plane/environment.ts';
 import { redisStore } from '../../src/cost-limit/index.ts';
-import { parseEnvironment } from '../../src/gateway/config/environment.ts';
 import { InputError } from '../../src/platform/errors.ts';
 import { connectRedis } from '../../src/platform/redis/connect.ts';
 import { redisGroupAt } from '../../src/platform/redis/location.ts';

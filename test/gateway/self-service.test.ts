@@ -1,6 +1,6 @@
 import { eq } from 'drizzle-orm';
 import { expect, test } from 'vitest';
-import { apiKeys } from '../../src/gateway/clients/tables.ts';
+import { apiKeys } from '../../src/control-plane/clients/tables.ts';
 import { keyOf, publish } from '../support/actions.ts';
 import { ADMIN_TOKEN } from '../support/admin.ts';
 import { appForSuite, appForTest, stillPlan } from '../support/app.ts';

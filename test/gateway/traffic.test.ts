@@ -1,11 +1,11 @@
 import { buildSchema } from 'graphql';
 import { createSchema } from 'graphql-yoga';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { Sampler } from '../../src/control-plane/traffic/sampler.ts';
+import { insertSamples, SAMPLES_A_DAY, trimTraffic } from '../../src/control-plane/traffic/store.ts';
+import { clientMinutes, trafficSamples } from '../../src/control-plane/traffic/tables.ts';
 import { createMeter } from '../../src/cost-limit/index.ts';
 import { createGateway } from '../../src/gateway/index.ts';
-import { Sampler } from '../../src/gateway/traffic/sampler.ts';
-import { insertSamples, SAMPLES_A_DAY, trimTraffic } from '../../src/gateway/traffic/store.ts';
-import { clientMinutes, trafficSamples } from '../../src/gateway/traffic/tables.ts';
 import { SeededRandom } from '../../src/social/demo/random.ts';
 import { ADMIN_TOKEN } from '../support/admin.ts';
 import { appForTest } from '../support/app.ts';

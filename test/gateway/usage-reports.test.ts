@@ -1,10 +1,10 @@
 import { expect, test } from 'vitest';
 import { parse } from 'yaml';
-import { plansSchema } from '../../src/gateway/config/plans.ts';
+import { periodsOf } from '../../src/control-plane/ledger/report.ts';
+import { plansSchema } from '../../src/control-plane/policy/plans.ts';
+import { newestMinutes } from '../../src/control-plane/traffic/newest.ts';
+import { clientMinutes } from '../../src/control-plane/traffic/tables.ts';
 import { requestedName } from '../../src/gateway/graphql/requested-name.ts';
-import { periodsOf } from '../../src/gateway/ledger/report.ts';
-import { newestMinutes } from '../../src/gateway/traffic/newest.ts';
-import { clientMinutes } from '../../src/gateway/traffic/tables.ts';
 import { ADMIN_TOKEN } from '../support/admin.ts';
 import { onBothDatabases } from '../support/app.ts';
 import { bearer, clientOf, times } from '../support/client.ts';

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { usage } from '../../src/gateway/ledger/tables.ts';
+import { usage } from '../../src/control-plane/ledger/tables.ts';
 import { ADMIN_TOKEN } from '../support/admin.ts';
 import { appForSuite, appForTest, stillPlan } from '../support/app.ts';
 import { bearer, clientOf, times } from '../support/client.ts';

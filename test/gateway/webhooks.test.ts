@@ -1,8 +1,8 @@
 import { sql } from 'drizzle-orm';
 import { Webhook } from 'standardwebhooks';
 import { beforeAll, beforeEach, describe, expect, onTestFinished, test, vi } from 'vitest';
-import { isPublicAddress } from '../../src/gateway/webhooks/addresses.ts';
-import { endpoints } from '../../src/gateway/webhooks/tables.ts';
+import { isPublicAddress } from '../../src/control-plane/webhooks/addresses.ts';
+import { endpoints } from '../../src/control-plane/webhooks/tables.ts';
 import { importCoffees } from '../../src/social/content/coffees/commands.ts';
 import { posts } from '../../src/social/core/tables/content.ts';
 import { hashPassword } from '../../src/social/people/accounts/passwords.ts';

@@ -1,6 +1,6 @@
 import postgres from 'postgres';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { GATEWAY_MIGRATIONS } from '../../src/gateway/migrations.ts';
+import { GATEWAY_MIGRATIONS } from '../../src/control-plane/migrations.ts';
 import { connectPostgres } from '../../src/platform/database/postgres.ts';
 import { publish } from '../support/actions.ts';
 import { appForTest, newDatabase, ROOMY_POLICY } from '../support/app.ts';

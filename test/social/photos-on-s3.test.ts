@@ -1,6 +1,6 @@
 import { strFromU8, unzipSync } from 'fflate';
 import { expect, test } from 'vitest';
-import { parseEnvironment } from '../../src/gateway/config/environment.ts';
+import { parseEnvironment } from '../../src/control-plane/environment.ts';
 import { openFiles } from '../../src/platform/storage/open.ts';
 import { s3Storage } from '../../src/platform/storage/s3.ts';
 import { parseSocialEnvironment } from '../../src/social/app/environment.ts';

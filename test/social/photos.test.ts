@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { eq } from 'drizzle-orm';
 import sharp from 'sharp';
 import { expect, test } from 'vitest';
-import { parseEnvironment } from '../../src/gateway/config/environment.ts';
+import { parseEnvironment } from '../../src/control-plane/environment.ts';
 import { openFiles } from '../../src/platform/storage/open.ts';
 import { parseSocialEnvironment } from '../../src/social/app/environment.ts';
 import { photos } from '../../src/social/content/photos/tables.ts';

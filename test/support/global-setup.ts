@@ -2,7 +2,7 @@ import { chmodSync, mkdtempSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { GATEWAY_MIGRATIONS } from '../../src/gateway/migrations.ts';
+import { GATEWAY_MIGRATIONS } from '../../src/control-plane/migrations.ts';
 import { openEmbedded } from '../../src/platform/database/embedded.ts';
 import { connectPostgres } from '../../src/platform/database/postgres.ts';
 import { SOCIAL_MIGRATIONS } from '../../src/social/app/migrations.ts';

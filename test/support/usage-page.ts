@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { expect } from 'vitest';
-import { usage } from '../../src/gateway/ledger/tables.ts';
-import { minuteOf } from '../../src/gateway/ledger/write-rows.ts';
-import { clientMinutes } from '../../src/gateway/traffic/tables.ts';
+import { usage } from '../../src/control-plane/ledger/tables.ts';
+import { minuteOf } from '../../src/control-plane/ledger/write-rows.ts';
+import { clientMinutes } from '../../src/control-plane/traffic/tables.ts';
 
 export async function signIn(page, secret) {
   await page.getByLabel('API key or admin token').fill(secret);

@@ -1,12 +1,12 @@
-import type { SearchReport } from '../../gateway/usage/clients.ts';
+import type { SearchReport } from '../../control-plane/usage/clients.ts';
 import type {
   ClientReport,
   PricesReport,
   RankingReport,
   VisitorsReport,
-} from '../../gateway/usage/operator-reports.ts';
-import type { BudgetReport } from '../../gateway/usage/reports.ts';
-import type { WhatIfReport } from '../../gateway/usage/what-if.ts';
+} from '../../control-plane/usage/operator-reports.ts';
+import type { BudgetReport } from '../../control-plane/usage/reports.ts';
+import type { WhatIfReport } from '../../control-plane/usage/what-if.ts';
 import { queryOf, type View } from './view.ts';
 
 const TIMEOUT_MS = 30_000;

@@ -1,4 +1,4 @@
-import type { BudgetReport } from '../../gateway/usage/reports.ts';
+import type { BudgetReport } from '../../control-plane/usage/reports.ts';
 import { bucketNow } from '../bucket.ts';
 import { bar, box, type Child, element, fill } from '../dom.ts';
 import { compact, counted, duration, number } from '../format.ts';

@@ -1,4 +1,4 @@
-import type { ClientReport } from '../../gateway/usage/operator-reports.ts';
+import type { ClientReport } from '../../control-plane/usage/operator-reports.ts';
 import { box, type Child } from '../dom.ts';
 import { number } from '../format.ts';
 import { barChart } from './chart.ts';

@@ -1,4 +1,4 @@
-import type { ClientReport } from '../../gateway/usage/operator-reports.ts';
+import type { ClientReport } from '../../control-plane/usage/operator-reports.ts';
 import { element, fill } from '../dom.ts';
 import { apiErrorOf, type UsageApi } from './api.ts';
 import type { View } from './view.ts';

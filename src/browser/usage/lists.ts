@@ -1,4 +1,4 @@
-import type { Recording } from '../../gateway/usage/operator-reports.ts';
+import type { Recording } from '../../control-plane/usage/operator-reports.ts';
 import { bar, box, type Child, element } from '../dom.ts';
 import { number } from '../format.ts';
 import { reasonInWords } from '../reasons.ts';

@@ -1,6 +1,6 @@
-import type { Totals } from '../../gateway/ledger/queries.ts';
-import type { Peaks } from '../../gateway/traffic/peaks.ts';
-import type { Heading } from '../../gateway/usage/reports.ts';
+import type { Totals } from '../../control-plane/ledger/queries.ts';
+import type { Peaks } from '../../control-plane/traffic/peaks.ts';
+import type { Heading } from '../../control-plane/usage/reports.ts';
 import { number } from '../format.ts';
 import type { View } from './view.ts';
 

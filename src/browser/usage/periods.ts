@@ -1,4 +1,4 @@
-import type { Heading } from '../../gateway/usage/reports.ts';
+import type { Heading } from '../../control-plane/usage/reports.ts';
 import { box, type Child, element } from '../dom.ts';
 import { choice, table } from './controls.ts';
 import { goTo, type View } from './view.ts';

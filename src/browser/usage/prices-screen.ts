@@ -1,4 +1,4 @@
-import type { PricesReport } from '../../gateway/usage/operator-reports.ts';
+import type { PricesReport } from '../../control-plane/usage/operator-reports.ts';
 import { type Child, element } from '../dom.ts';
 import { number } from '../format.ts';
 import { card, note } from './controls.ts';

@@ -1,4 +1,4 @@
-import type { RankingReport } from '../../gateway/usage/operator-reports.ts';
+import type { RankingReport } from '../../control-plane/usage/operator-reports.ts';
 import { choice, emptyState, untitledCard } from './controls.ts';
 import { clientLink, list, recordingNotice, withShare } from './lists.ts';
 import { amountOf, cellsOf, headingsOf, measuresOf, PEAK_HEADINGS, peakCells } from './measures.ts';

@@ -1,4 +1,4 @@
-import type { VisitorsReport } from '../../gateway/usage/operator-reports.ts';
+import type { VisitorsReport } from '../../control-plane/usage/operator-reports.ts';
 import { number } from '../format.ts';
 import { card, emptyState, note } from './controls.ts';
 import { clientLink, list, recordingNotice, withShare } from './lists.ts';

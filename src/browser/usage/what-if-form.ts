@@ -1,4 +1,4 @@
-import type { Terms, WhatIfReport } from '../../gateway/usage/what-if.ts';
+import type { Terms, WhatIfReport } from '../../control-plane/usage/what-if.ts';
 import { type Child, element } from '../dom.ts';
 import { goTo, TERMS, type View } from './view.ts';
 

@@ -1,4 +1,4 @@
-import type { WhatIfReport } from '../../gateway/usage/what-if.ts';
+import type { WhatIfReport } from '../../control-plane/usage/what-if.ts';
 import { box, type Child, element, fill } from '../dom.ts';
 import { number } from '../format.ts';
 import { barChart } from './chart.ts';

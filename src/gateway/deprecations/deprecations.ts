@@ -1,14 +1,14 @@
 import { type GraphQLSchema, isObjectType } from 'graphql';
 import type { Plugin } from 'graphql-yoga';
+import type { GatewayClient } from '../../control-plane/clients/identify.ts';
+import type { DeprecatedUses } from '../../control-plane/deprecations/uses.ts';
+import { ledgerIdOf } from '../../control-plane/monitoring/receipts.ts';
+import { type Deprecation, ID_SEGMENT } from '../../control-plane/policy/deprecations.ts';
 import { type CostLimitContext, type Refusal, rejected, selectedFields } from '../../cost-limit/index.ts';
+import { type Route, type Routes, sendRefusal } from '../../http/exchange.ts';
 import { InputError } from '../../platform/errors.ts';
-import type { GatewayClient } from '../clients/identify.ts';
-import { type Deprecation, ID_SEGMENT } from '../config/deprecations.ts';
 import type { GatewayContext, GatewayRequest } from '../context.ts';
-import { type Route, type Routes, sendRefusal } from '../http/exchange.ts';
-import { ledgerIdOf } from '../monitoring/receipts.ts';
 import { noticeOf } from './notice.ts';
-import type { DeprecatedUses } from './uses.ts';
 
 const FIELD = /^(\w+)\.(\w+)$/;
 

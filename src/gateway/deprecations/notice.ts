@@ -1,4 +1,4 @@
-import { type Deprecation, ID_SEGMENT } from '../config/deprecations.ts';
+import { type Deprecation, ID_SEGMENT } from '../../control-plane/policy/deprecations.ts';
 
 /** The headers of RFC 9745, RFC 8594 and RFC 5829. `pathId` is what stands for `:id` in the request's path. */
 export function noticeOf(used: readonly Deprecation[], pathId = ''): [name: string, value: string][] {

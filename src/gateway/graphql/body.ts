@@ -3,9 +3,9 @@ import { Readable } from 'node:stream';
 import type { GraphQLError } from 'graphql';
 import readRawBody from 'raw-body';
 import { httpError, RefusalError, rejected } from '../../cost-limit/index.ts';
+import { declaredBytes, SMALL_BODY_BYTES } from '../../http/bodies.ts';
 import { messageOf } from '../../platform/errors.ts';
 import { asRecord } from '../../utils/is-record.ts';
-import { declaredBytes, SMALL_BODY_BYTES } from '../http/bodies.ts';
 
 const JSON_IN_UTF8 = /^application\/json\s*(;\s*charset="?utf-?8"?\s*)?;?$/i;
 const utf8 = new TextDecoder('utf-8', { fatal: true });

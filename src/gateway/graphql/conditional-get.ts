@@ -1,8 +1,8 @@
 import { type Plugin, processRegularResult } from 'graphql-yoga';
+import { etagOf, holdsEtag } from '../../http/etags.ts';
 import { isAsyncIterable } from '../../utils/is-async-iterable.ts';
 import { asRecord } from '../../utils/is-record.ts';
 import type { GatewayRequest } from '../context.ts';
-import { etagOf, holdsEtag } from '../http/etags.ts';
 
 /**
  * Gives a query that is sent by GET an `ETag`, and answers 304 if the caller has that result already. The tag is

@@ -11,12 +11,13 @@ import {
   payerIdOf,
   rejected,
 } from '../../cost-limit/index.ts';
+import { declaredBytes, SMALL_BODY_BYTES } from '../../http/bodies.ts';
+import { type HttpExchange, notFound } from '../../http/exchange.ts';
+import { logMaskedErrors, maskError } from '../../http/masking.ts';
 import { documentCacheBounds } from '../../utils/document-cache.ts';
 import { extended } from '../../utils/extended.ts';
 import { isAsyncIterable } from '../../utils/is-async-iterable.ts';
 import type { GatewayRequest } from '../context.ts';
-import { declaredBytes, SMALL_BODY_BYTES } from '../http/bodies.ts';
-import { type HttpExchange, notFound } from '../http/exchange.ts';
 import type { Services } from '../services.ts';
 import { EventIds, useEventIds } from '../subscriptions/event-ids.ts';
 import { useBatchLimit } from './batch-limit.ts';
@@ -24,7 +25,6 @@ import { readBody } from './body.ts';
 import { useConditionalGet } from './conditional-get.ts';
 import { useStatusOfFailedFields } from './failed-fields.ts';
 import { LargeBodies } from './large-bodies.ts';
-import { logMaskedErrors, maskError } from './masking.ts';
 import { useQValues } from './negotiation.ts';
 import { checkParams, parseBody, parseQueryString } from './params.ts';
 

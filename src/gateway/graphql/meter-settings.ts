@@ -1,5 +1,5 @@
+import type { Policy } from '../../control-plane/policy/policy.ts';
 import type { MeterSettings } from '../../cost-limit/index.ts';
-import type { Policy } from '../config/policy.ts';
 
 /** The part of the policy that the meter applies. */
 export function meterSettingsOf(policy: Policy): MeterSettings {

@@ -1,8 +1,8 @@
+import type { GatewayClient } from '../../control-plane/clients/identify.ts';
 import { refusalOf } from '../../cost-limit/index.ts';
-import type { GatewayClient } from '../clients/identify.ts';
+import { type HttpExchange, onlyGet, type Route, sendRefusal } from '../../http/exchange.ts';
+import { logMaskedErrors, maskError } from '../../http/masking.ts';
 import type { Api } from '../graphql/api.ts';
-import { logMaskedErrors, maskError } from '../graphql/masking.ts';
-import { type HttpExchange, onlyGet, type Route, sendRefusal } from './exchange.ts';
 
 /** A GET route that costs 1 point. `answer` ends the response, or throws the error to answer with. */
 export function onePointRoute(

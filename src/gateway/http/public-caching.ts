@@ -1,10 +1,10 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { Plugin, YogaInitialContext } from 'graphql-yoga';
 import { type CostLimitContext, selectedFields } from '../../cost-limit/index.ts';
+import { etagOf, holdsEtag } from '../../http/etags.ts';
 import { isAsyncIterable } from '../../utils/is-async-iterable.ts';
 import type { GatewayContext } from '../context.ts';
 import { isPersisted } from '../persisted/plugin.ts';
-import { etagOf, holdsEtag } from './etags.ts';
 
 const VARY = 'Authorization, X-API-Key, GraphQL-Cost, Accept, Origin';
 

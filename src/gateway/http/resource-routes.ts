@@ -1,7 +1,7 @@
+import type { GatewayClient } from '../../control-plane/clients/identify.ts';
 import { httpError, rejected } from '../../cost-limit/index.ts';
-import type { GatewayClient } from '../clients/identify.ts';
+import type { Route, Routes } from '../../http/exchange.ts';
 import type { Api } from '../graphql/api.ts';
-import type { Route, Routes } from './exchange.ts';
 import { onePointRoute } from './one-point-route.ts';
 import { markPublic } from './public-caching.ts';
 

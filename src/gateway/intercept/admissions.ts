@@ -8,13 +8,13 @@ import {
   refusalOf,
   type Ticket,
 } from '../../cost-limit/index.ts';
+import { declaredBytes, SMALL_BODY_BYTES } from '../../http/bodies.ts';
 import { ConcurrencyCounter } from '../../utils/concurrency-counter.ts';
 import { extended } from '../../utils/extended.ts';
-import { scopeRefusal } from '../clients/scopes.ts';
 import type { GatewayContext } from '../context.ts';
 import type { Api } from '../graphql/api.ts';
 import { checkParams, type RequestParams } from '../graphql/params.ts';
-import { declaredBytes, SMALL_BODY_BYTES } from '../http/bodies.ts';
+import { scopeRefusal } from '../scopes.ts';
 import type { Services } from '../services.ts';
 import { SocketClient } from '../subscriptions/socket-client.ts';
 

@@ -1,8 +1,8 @@
 import type { IncomingMessage } from 'node:http';
 import type { Duplex } from 'node:stream';
+import type { Policy } from '../../control-plane/policy/policy.ts';
+import type { Route } from '../../http/exchange.ts';
 import { InputError } from '../../platform/errors.ts';
-import type { Policy } from '../config/policy.ts';
-import type { Route } from '../http/exchange.ts';
 
 /** Serves requests in place of Yoga, as a proxy does with those that it relays as streams. */
 export interface Interceptor {

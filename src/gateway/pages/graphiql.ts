@@ -1,7 +1,7 @@
 import type { GraphiQLOptions } from 'graphql-yoga';
+import { Asset } from '../../http/asset.ts';
+import { free, type HttpExchange, type Route } from '../../http/exchange.ts';
 import { acceptedBy } from '../../utils/accept.ts';
-import { free, type HttpExchange, type Route } from '../http/exchange.ts';
-import { Asset } from './asset.ts';
 import { sendPage } from './respond.ts';
 
 /** The editor writes its own styles, and holds its fonts and icons as data. */

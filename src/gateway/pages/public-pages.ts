@@ -1,6 +1,6 @@
-import type { GatewayClient } from '../clients/identify.ts';
+import type { GatewayClient } from '../../control-plane/clients/identify.ts';
+import type { HttpExchange, Route, Routes } from '../../http/exchange.ts';
 import type { Api } from '../graphql/api.ts';
-import type { HttpExchange, Route, Routes } from '../http/exchange.ts';
 import { onePointRoute } from '../http/one-point-route.ts';
 import { markPublic } from '../http/public-caching.ts';
 import { sendPage } from './respond.ts';

@@ -1,8 +1,8 @@
 import type { ServerResponse } from 'node:http';
+import type { GatewayClient } from '../../control-plane/clients/identify.ts';
 import { payerIdOf } from '../../cost-limit/index.ts';
-import type { GatewayClient } from '../clients/identify.ts';
+import { type HttpExchange, sendRefusal } from '../../http/exchange.ts';
 import type { Api } from '../graphql/api.ts';
-import { type HttpExchange, sendRefusal } from '../http/exchange.ts';
 
 /** `allowed` is what the page's content security policy lets it do. It may do nothing else. */
 export function sendPage(

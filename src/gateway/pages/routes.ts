@@ -1,8 +1,8 @@
 import type { GraphiQLOptions } from 'graphql-yoga';
+import { assetRoutes } from '../../http/asset.ts';
+import type { Route, Routes } from '../../http/exchange.ts';
 import type { Api } from '../graphql/api.ts';
-import type { Route, Routes } from '../http/exchange.ts';
 import type { Services } from '../services.ts';
-import { assetRoutes } from './asset.ts';
 import { GRAPHIQL_ASSETS, withGraphiQL } from './graphiql.ts';
 import { weightsRoute } from './weights.ts';
 

@@ -1,11 +1,11 @@
 import type { GraphQLSchema } from 'graphql';
+import { runsTrustedOnly } from '../../control-plane/clients/identify.ts';
+import { fromPolicy } from '../../control-plane/policy/from-policy.ts';
 import { fieldWeights } from '../../cost-limit/index.ts';
-import { runsTrustedOnly } from '../clients/identify.ts';
+import { Asset } from '../../http/asset.ts';
+import { onlyGet, type Route, sendError } from '../../http/exchange.ts';
 import type { Api } from '../graphql/api.ts';
-import { onlyGet, type Route, sendError } from '../http/exchange.ts';
-import { fromPolicy } from '../reload/from-policy.ts';
 import type { Services } from '../services.ts';
-import { Asset } from './asset.ts';
 import { identifyOrRefuse } from './respond.ts';
 
 /** The meter has reported any price for a field that the schema lacks. */

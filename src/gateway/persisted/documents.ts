@@ -1,8 +1,8 @@
 import { type DocumentNode, GraphQLError } from 'graphql';
 import { z } from 'zod';
+import { type GatewayClient, runsTrustedOnly } from '../../control-plane/clients/identify.ts';
 import { type Client, httpError, payerIdOf, RefusalError, rejected } from '../../cost-limit/index.ts';
 import { sha256 } from '../../platform/secrets.ts';
-import { type GatewayClient, runsTrustedOnly } from '../clients/identify.ts';
 import { badRequest, type RequestParams } from '../graphql/params.ts';
 import type { AutomaticStore } from './automatic-store.ts';
 import type { TrustedDocuments } from './trusted.ts';

@@ -1,7 +1,7 @@
 import type { Plugin } from 'graphql-yoga';
+import { runsTrustedOnly } from '../../control-plane/clients/identify.ts';
 import type { CostLimitContext } from '../../cost-limit/index.ts';
 import { extended } from '../../utils/extended.ts';
-import { runsTrustedOnly } from '../clients/identify.ts';
 import type { GatewayContext } from '../context.ts';
 import type { RequestParams } from '../graphql/params.ts';
 import type { PersistedDocuments } from './documents.ts';

@@ -1,10 +1,10 @@
 import type { IncomingMessage } from 'node:http';
 import { OperationTypeNode } from 'graphql';
 import type { Plugin, YogaInitialContext } from 'graphql-yoga';
+import type { GatewayClient } from '../../control-plane/clients/identify.ts';
 import type { CostLimitHooks } from '../../cost-limit/index.ts';
 import { acceptedBy } from '../../utils/accept.ts';
 import { isAsyncIterable } from '../../utils/is-async-iterable.ts';
-import type { GatewayClient } from '../clients/identify.ts';
 import type { GatewayContext } from '../context.ts';
 import { badRequest } from '../graphql/params.ts';
 import type { OpenStreams } from './open-streams.ts';

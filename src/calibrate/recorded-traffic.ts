@@ -1,0 +1,142 @@
+import { z } from 'zod';
+import { type AdminClient, pagesOf } from '../cli/admin-client.ts';
+import type { ClientMinute } from '../control-plane/traffic/client-minutes.ts';
+import { roundUp } from '../control-plane/traffic/round-numbers.ts';
+import type { Sample } from '../control-plane/traffic/sampler.ts';
+import { outlineSchema } from '../control-plane/traffic/shape.ts';
+import { toMinute } from '../platform/terminal/table.ts';
+import { groupBy } from '../utils/group-by.ts';
+import { actualCost, type Prices, requestedCost } from './reprice.ts';
+import { sum } from './statistics.ts';
+import { MAX_MINUTES, MAX_SAMPLES, type Traffic } from './traffic.ts';
+import { counted } from './words.ts';
+
+/** A client with fewer samples is taken to be like the others of its plan. */
+const MIN_SAMPLES_FOR_A_CLIENT = 20;
+
+const sampleRow = z.object({
+  draw: z.number(),
+  clientId: z.string(),
+  requested: z.number(),
+  actual: z.number(),
+  ms: z.number().nullable(),
+  outline: z.string().nullable(),
+});
+const minuteRow = z.object({
+  cursor: z.number(),
+  minute: z.string().transform(Date.parse),
+  clientId: z.string(),
+  plan: z.string(),
+  requests: z.number(),
+  points: z.number(),
+  peakSecond: z.number(),
+  largest: z.number(),
+  byPrice: z
+    .array(z.object({ upTo: z.number(), requests: z.number() }))
+    .transform((counts) => Object.fromEntries(counts.map(({ upTo, requests }) => [upTo, requests]))),
+});
+
+type RecordedSample = Sample & Pick<z.output<typeof sampleRow>, 'clientId' | 'requested' | 'actual'>;
+
+/** What a running gateway has recorded. */
+export async function recordedTraffic(
+  ask: AdminClient,
+  { from, to }: { from: Date; to: Date },
+): Promise<Traffic> {
+  async function read<Row>(
+    field: string,
+    selection: string,
+    row: z.ZodType<Row>,
+    cursorOf: (row: Row) => number,
+    most: number,
+  ) {
+    const query = `query ($from: DateTime!, $to: DateTime!, $first: Int!, $after: Float) {
+      ${field}(from: $from, to: $to, first: $first, after: $after) { ${selection} } }`;
+    const rows: Row[] = [];
+    for await (const page of pagesOf(
+      (page) => ask(z.array(row), query, { from, to, ...page }),
+      cursorOf,
+      250,
+    ))
+      if (rows.push(...page) >= most) break;
+    return rows;
+  }
+
+  const rows = await read(
+    'trafficSamples',
+    Object.keys(sampleRow.shape).join(' '),
+    sampleRow,
+    ({ draw }) => draw,
+    MAX_SAMPLES,
+  );
+  const samples = rows.flatMap(({ outline, ...sample }) =>
+    outline === null ? [] : { ...sample, ...outlineSchema.parse(JSON.parse(outline)) },
+  );
+  const span = `${toMinute(from.toISOString())} to ${toMinute(to.toISOString())} UTC`;
+  const stale = rows.length - samples.length;
+  return {
+    samples,
+    notes: [
+      `The gateway has a sample of ${counted(rows.length, 'request')} from ${span}.`,
+      ...(stale > 0
+        ? [`${counted(stale, 'request')} used a field that has left the schema, and are not used.`]
+        : []),
+    ],
+    async minutesAt(prices) {
+      const selection = `${Object.keys(minuteRow.shape).join(' ')} { upTo requests }`;
+      const minutes = await read('clientMinutes', selection, minuteRow, ({ cursor }) => cursor, MAX_MINUTES);
+      const hasChanged = samples.some((sample) => requestedCost(sample, prices) !== sample.requested);
+      return {
+        rows: hasChanged ? estimated(minutes, samples, prices) : minutes,
+        notes: [
+          ...(hasChanged
+            ? ["The clients' peaks were recorded at other prices, and are converted by way of the sample."]
+            : []),
+          ...(minutes.length >= MAX_MINUTES
+            ? [`Only the newest ${counted(MAX_MINUTES, 'row')} of peaks are used.`]
+            : []),
+        ],
+      };
+    },
+  };
+}
+
+/** Takes a client's requests in every minute to be like its requests in the sample. */
+function estimated(
+  minutes: readonly ClientMinute[],
+  samples: readonly RecordedSample[],
+  prices: Prices,
+): ClientMinute[] {
+  const planOf = new Map(minutes.map(({ clientId, plan }) => [clientId, plan]));
+  const profiles = <Key>(keyOf: (sample: RecordedSample) => Key, fewest: number) =>
+    new Map(
+      [...groupBy(samples, keyOf)]
+        .filter(([, own]) => own.length >= fewest)
+        .map(([key, own]) => [key, profileOf(own, prices)]),
+    );
+  const byClient = profiles(({ clientId }) => clientId, MIN_SAMPLES_FOR_A_CLIENT);
+  const byPlan = profiles(({ clientId }) => planOf.get(clientId), 1);
+  const overall = profileOf(samples, prices);
+  return minutes.map((row) => {
+    const { scale, largest, shares } = byClient.get(row.clientId) ?? byPlan.get(row.plan) ?? overall;
+    return {
+      ...row,
+      points: row.points * scale,
+      peakSecond: row.peakSecond * scale,
+      largest,
+      byPrice: Object.fromEntries(shares.map(([price, share]) => [price, share * row.requests])),
+    };
+  });
+}
+
+function profileOf(samples: readonly RecordedSample[], prices: Prices) {
+  const requested = samples.map((sample) => requestedCost(sample, prices));
+  return {
+    scale:
+      sum(samples.map((sample) => actualCost(sample, prices))) / sum(samples.map(({ actual }) => actual)),
+    largest: requested.reduce((a, b) => Math.max(a, b), 0),
+    shares: [...groupBy(requested, roundUp)].map(
+      ([price, { length }]) => [price, length / samples.length] as const,
+    ),
+  };
+}

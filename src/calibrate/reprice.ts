@@ -1,0 +1,77 @@
+import type { Policy } from '../control-plane/policy/policy.ts';
+import type { Outline, ShapeField } from '../control-plane/traffic/shape.ts';
+import { fieldCost, wholePoints } from '../cost-limit/pricing/plan.ts';
+
+/** Weights and list sizes, by `Type.field`, that replace those which a sample was priced with. */
+export interface Prices {
+  weightOf(name: string): number | undefined;
+  sizeOf(name: string): number | undefined;
+}
+
+export function pricesIn({ weights, listSizes }: Policy['pricing']): Prices {
+  return {
+    weightOf: (name) => weights[name],
+    sizeOf(name) {
+      const size = listSizes[name];
+      return typeof size === 'object' ? size.assumedSize : size;
+    },
+  };
+}
+
+const NO_FLOOR = Number.NEGATIVE_INFINITY;
+
+/** The pricing rule, applied to the outline of a request. */
+export function requestedCost({ shape }: Outline, prices: Prices): number {
+  const beneath = shape.map(({ branches = [0] }) => branches.map(() => 0));
+  const root = [0];
+  for (const [index, field] of [...shape.entries()].reverse()) {
+    const { weights, ...terms } = termsOf(field, prices);
+    const itemCost = Math.max(...weights.map((weight, at) => weight + (beneath[index]?.[at] ?? 0)));
+    const totals = beneath[field.parent] ?? root;
+    totals[field.branch] =
+      (totals[field.branch] ?? 0) + fieldCost(terms, countOf(field, shape, prices) * itemCost);
+  }
+  return wholePoints(root[0] ?? 0);
+}
+
+/** The same, applied to the outline of its response. An object of unknown type has the heaviest weight. */
+export function actualCost({ shape, tally }: Outline, prices: Prices): number {
+  const costs = shape.map((field, index) => {
+    const { weights, floor, fixed } = termsOf(field, prices);
+    const weight = Math.max(...weights);
+    const [calls = 0, items = 0, empties = 0] = [
+      tally.calls[index],
+      tally.items[index],
+      tally.empties[index],
+    ];
+    return Math.max(0, items * weight + empties * Math.max(0, floor) + calls * fixed);
+  });
+  return wholePoints(costs.reduce((total, cost) => total + cost, 0));
+}
+
+function termsOf(
+  { names, weight, branches = [weight], floor = NO_FLOOR, fixed = 0 }: ShapeField,
+  prices: Prices,
+) {
+  const own = highest(names, prices.weightOf);
+  if (own === undefined) return { weights: branches, floor, fixed };
+  return { weights: branches.map(() => own), floor: own, fixed };
+}
+
+function countOf({ list }: ShapeField, shape: Outline['shape'], prices: Prices): number {
+  if (!list) return 1;
+  const owners = list.source === 'argument' ? [] : (shape[list.owner]?.names ?? []);
+  return highest(owners, prices.sizeOf) ?? list.count;
+}
+
+function highest(
+  names: readonly string[],
+  numberOf: (name: string) => number | undefined,
+): number | undefined {
+  let most: number | undefined;
+  for (const name of names) {
+    const value = numberOf(name);
+    if (value !== undefined) most = Math.max(most ?? value, value);
+  }
+  return most;
+}

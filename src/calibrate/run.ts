@@ -1,0 +1,101 @@
+import { adminClient } from '../cli/admin-client.ts';
+import { parseSpan } from '../cli/moment.ts';
+import { headersFrom } from '../cli/schema-flags.ts';
+import type { Policy } from '../control-plane/policy/policy.ts';
+import { readSchema, schemaSources } from '../cost-check/inputs.ts';
+import { Overrides } from '../cost-limit/pricing/overrides.ts';
+import { InputError } from '../platform/errors.ts';
+import { printable } from '../platform/terminal/table.ts';
+import { accuracyTable } from './accuracy.ts';
+import { fileTraffic } from './file-traffic.ts';
+import { learnPlans } from './plans.ts';
+import { PolicyFile } from './policy-file.ts';
+import { recordedTraffic } from './recorded-traffic.ts';
+import { pricesIn } from './reprice.ts';
+import { learnSizes, warningsAboutLists } from './sizes.ts';
+import { isHeldOut, type Traffic } from './traffic.ts';
+import { learnWeights } from './weights.ts';
+
+export interface CalibrateFlags {
+  readonly url?: string;
+  readonly from: string;
+  readonly to?: string;
+  readonly traffic?: string[];
+  readonly schema?: string[];
+  readonly header?: string[];
+  readonly admit: number;
+}
+
+/** Weights come first, since they decide which prices are too low. Plans come last, since they are in the new points. */
+export async function calibrate(flags: CalibrateFlags): Promise<void> {
+  const file = await PolicyFile.read(process.env.CONFIG_FILE || undefined);
+  const { policy } = file;
+  const traffic = await trafficFor(flags, policy);
+  const { samples } = traffic;
+  if (samples.length === 0)
+    throw new InputError(
+      [...traffic.notes, 'There is no request with data to learn from.'].map(printable).join('\n'),
+    );
+  const seen = samples.filter((sample) => !isHeldOut(sample));
+  const before = pricesIn(policy.pricing);
+
+  const [hasWeight, hasSize] = [coverOf(policy.pricing.weights), coverOf(policy.pricing.listSizes)];
+  const weights = learnWeights(seen, before, ({ names, type }) => [...names, type].some(hasWeight));
+  file.add(['pricing', 'weights'], byName(weights.findings));
+  const sizes = learnSizes(seen, pricesIn(file.policy.pricing), hasSize);
+  file.add(['pricing', 'listSizes'], byName(sizes.findings));
+  const after = pricesIn(file.policy.pricing);
+
+  const minutes = await traffic.minutesAt(after, file.policy.pricing);
+  const plans = learnPlans(minutes.rows, {
+    share: flags.admit / 100,
+    inForce: policy.plans,
+    writtenTermsOf: (plan) => file.keysIn('plans', plan),
+  });
+  for (const [plan, terms] of plans.findings) file.add(['plans', plan], Object.entries(terms));
+
+  const report = [
+    traffic.notes.map(printable).join('\n'),
+    section(`List sizes: ${sizes.findings.size} learned`, sizes.notes),
+    section(`Weights: ${weights.findings.size} changed`, weights.notes),
+    section(`Plans: ${plans.findings.size} sized to admit ${flags.admit}% of past requests`, [
+      ...minutes.notes,
+      ...plans.notes,
+    ]),
+    ...warningsAboutLists(samples, after).map((warning) => `Warning: ${warning}`),
+    accuracyTable(samples.filter(isHeldOut), before, after),
+    ...(process.env.CONFIG_FILE
+      ? []
+      : ['CONFIG_FILE is not set, so this policy has none of your other settings, such as its mode.']),
+  ];
+  process.stdout.write(file.text);
+  console.error(report.join('\n\n'));
+}
+
+async function trafficFor(flags: CalibrateFlags, policy: Policy): Promise<Traffic> {
+  const { traffic: paths, schema } = flags;
+  if (!paths && !schema) return recordedTraffic(await adminClient(flags), parseSpan(flags));
+  if (!paths || !schema)
+    throw new InputError(
+      '--schema and --traffic go together. With neither, it learns from a running gateway.',
+    );
+  const sources = schemaSources(
+    { folder: '.', schemas: schema.map((pointer) => ({ pointer })) },
+    headersFrom(flags.header),
+  );
+  return fileTraffic(paths, await readSchema(sources), policy);
+}
+
+/** Whether the operator's keys, some of which may be wildcards, cover a field or a type. */
+function coverOf(settings: Readonly<Record<string, unknown>>): (name: string) => boolean {
+  const overrides = new Overrides(settings);
+  return (name) => (overrides.exact(name) ?? overrides.wildcard([name])) !== undefined;
+}
+
+function byName<Value>(findings: ReadonlyMap<string, Value>): [string, Value][] {
+  return [...findings].sort(([a], [b]) => a.localeCompare(b));
+}
+
+function section(heading: string, notes: readonly string[]): string {
+  return [heading, ...notes.map((note) => `  ${printable(note)}`)].join('\n');
+}

@@ -1,0 +1,129 @@
+import type { Sample } from '../control-plane/traffic/sampler.ts';
+import { groupBy } from '../utils/group-by.ts';
+import { actualCost, type Prices, requestedCost } from './reprice.ts';
+import { median, quantile, sum } from './statistics.ts';
+import { counted, type Finding, figure, listed, percent } from './words.ts';
+
+const MIN_REQUESTS = 5;
+/** The share of requests that may cost more than their price. Unseen traffic does a little worse. */
+const TOO_LOW_SHARE = 0.03;
+/** The sizes to try, as quantiles of the lengths that were seen. */
+const LEVELS = [0.995, 0.99, 0.98, 0.97, 0.95, 0.925, 0.9, 0.85, 0.8, 0.7, 0.6, 0.5];
+const LONG = 100;
+
+/** One list, as one request saw it. */
+interface Sighting {
+  readonly sample: Sample;
+  /** The field whose entry in `pricing.listSizes` applies. */
+  readonly owner: string;
+  readonly source: 'argument' | 'assumed' | 'guess';
+  readonly priced: number;
+  /** Beneath another list, it runs many times. Only the mean of those lengths matters to the request's cost. */
+  readonly mean: number;
+  readonly longest: number;
+}
+
+/**
+ * Gives each list that has no size the smallest one that keeps nearly all prices at or above the actual cost. The
+ * longest length seen would be safe too, but it multiplies at each level of nesting.
+ */
+export function learnSizes(samples: readonly Sample[], prices: Prices, isKept: (name: string) => boolean) {
+  const guesses = sightingsIn(samples, prices).filter(
+    ({ source, owner }) => source === 'guess' && !isKept(owner),
+  );
+  const lists = [...groupBy(guesses, ({ owner }) => owner)].map(([name, seen]) => ({
+    name,
+    seen,
+    means: seen.map(({ mean }) => mean),
+    samples: [...new Set(seen.map(({ sample }) => sample))],
+  }));
+  const common = lists.filter((list) => list.samples.length >= MIN_REQUESTS);
+  const sizeAt = (means: number[], level: number) =>
+    Math.ceil(Math.max(1, quantile(means, level), sum(means) / means.length));
+  const sizes = new Map(common.map(({ name, means }) => [name, sizeAt(means, 1)]));
+
+  const learned = { ...prices, sizeOf: (name: string) => sizes.get(name) ?? prices.sizeOf(name) };
+  const actual = new Map(samples.map((sample) => [sample, actualCost(sample, prices)]));
+  const fallsShort = (sample: Sample) => requestedCost(sample, learned) < (actual.get(sample) ?? 0);
+  const tooLow = new Set(samples.filter(fallsShort));
+  const allowedAmong = ({ length }: readonly Sample[]) => Math.floor(TOO_LOW_SHARE * length) - 1;
+  const settled = new Set<string>();
+  // All lists take each step in turn, so that the first does not use up the share that may be too low.
+  for (const level of LEVELS) {
+    for (const { name, means, samples: using } of common) {
+      const [size = 0, smaller] = [sizes.get(name), sizeAt(means, level)];
+      if (smaller === size || settled.has(name)) continue;
+      sizes.set(name, smaller);
+      const low = using.filter(fallsShort);
+      const added = low.filter((sample) => !tooLow.has(sample));
+      const fits = low.length <= allowedAmong(using) && tooLow.size + added.length <= allowedAmong(samples);
+      if (fits) for (const sample of added) tooLow.add(sample);
+      else {
+        sizes.set(name, size);
+        settled.add(name);
+      }
+    }
+  }
+
+  const findings = common.map(({ name, seen, means, samples: using }): [string, Finding] => {
+    const share = percent(using.filter((sample) => tooLow.has(sample)).length / using.length);
+    const lengths = `usually ${figure(median(means))} items, and at most ${figure(longestOf(seen))}`;
+    const evidence = `${counted(using.length, 'request')}: ${lengths}. At this size, ${share} of them are priced too low.`;
+    return [name, { value: sizes.get(name) ?? 0, evidence }];
+  });
+  const rare = lists.filter((list) => !common.includes(list)).map(({ name }) => name);
+  return {
+    findings: new Map(findings),
+    notes:
+      rare.length > 0 ? [`Too little evidence, in under ${MIN_REQUESTS} requests: ${listed(rare)}.`] : [],
+  };
+}
+
+/** The lists that no size can price well. */
+export function warningsAboutLists(samples: readonly Sample[], prices: Prices): string[] {
+  const lists = groupBy(
+    sightingsIn(samples, prices),
+    ({ owner, source }) => `${owner} ${source === 'argument'}`,
+  );
+  return [...lists.values()].flatMap((seen) => {
+    const [{ owner, source }] = seen;
+    if (source === 'argument') {
+      const over = seen.filter(({ longest, priced }) => longest > priced);
+      const [worst] = over.sort((a, b) => b.longest - a.longest);
+      if (!worst) return [];
+      return `${owner} ignores its page size: it returned ${counted(worst.longest, 'item')} for a page of ${figure(worst.priced)}, and too many in ${counted(over.length, 'request')}.`;
+    }
+    const [longest, usual] = [longestOf(seen), median(seen.map(({ mean }) => mean))];
+    if (longest > LONG || longest > Math.max(20, 20 * usual))
+      return `${owner} looks unbounded: it usually has ${figure(usual)} items, and had ${figure(longest)}. Have the server limit it, or require a page size.`;
+    // Other lists in a request may make up for a long one, and `learnSizes` counts on that.
+    const over = seen.filter(
+      ({ sample, source, mean, priced }) =>
+        mean > (prices.sizeOf(owner) ?? (source === 'guess' ? mean : priced)) && isTooLow(sample, prices),
+    );
+    if (over.length <= 0.1 * seen.length) return [];
+    return `${owner} is longer than the size that you gave it, and the price too low, in ${percent(over.length / seen.length)} of requests. It had up to ${counted(longest, 'item')}.`;
+  });
+}
+
+function isTooLow(sample: Sample, prices: Prices): boolean {
+  return requestedCost(sample, prices) < actualCost(sample, prices);
+}
+
+function longestOf(seen: readonly Sighting[]): number {
+  return seen.reduce((most, { longest }) => Math.max(most, longest), 0);
+}
+
+/** A list of free scalars needs no size. */
+function sightingsIn(samples: readonly Sample[], prices: Prices): Sighting[] {
+  return samples.flatMap((sample) =>
+    sample.shape.flatMap(({ list, names, weight, branches }, index) => {
+      const { calls, items, longest } = sample.tally;
+      const isPaidFor = branches || (prices.weightOf(names[0]) ?? weight) > 0;
+      if (!list || !isPaidFor || !calls[index]) return [];
+      const seen = { mean: (items[index] ?? 0) / calls[index], longest: longest[index] ?? 0 };
+      const owners = sample.shape[list.owner]?.names ?? [];
+      return owners.map((owner) => ({ sample, owner, source: list.source, priced: list.count, ...seen }));
+    }),
+  );
+}

@@ -1,0 +1,33 @@
+import { sql } from 'drizzle-orm';
+import { deleteExpiredClaims } from '../gateway/idempotency/claims.ts';
+import { HOUR, type JobHandler, periodic } from '../platform/jobs/kinds.ts';
+import { deleteExpiredUses } from './deprecations/uses.ts';
+import { deleteExpiredUsage } from './ledger/ledger.ts';
+import type { Resources } from './resources.ts';
+import { trimTraffic } from './traffic/store.ts';
+import { webhookJobs } from './webhooks/jobs.ts';
+
+const CLEAN_UP_EVERY_SECONDS = 600;
+
+/** The jobs of every gateway, whatever its API. */
+export function gatewayJobs({
+  environment: { databaseUrl },
+  policy,
+  jobs,
+}: Pick<Resources, 'environment' | 'policy' | 'jobs'>): JobHandler[] {
+  const handlers = [
+    ...webhookJobs(jobs, policy.webhooks),
+    periodic('usage.expire', 'leased', CLEAN_UP_EVERY_SECONDS, deleteExpiredUsage),
+    periodic('traffic.trim', 'leased', HOUR, trimTraffic),
+    periodic('idempotency.expire', 'leased', CLEAN_UP_EVERY_SECONDS, deleteExpiredClaims),
+    periodic('deprecations.expire', 'leased', HOUR, deleteExpiredUses),
+  ];
+  // PGlite has no autovacuum.
+  const vacuum = periodic(
+    'database.vacuum',
+    'leased',
+    HOUR,
+    async (db) => void (await db.execute(sql`vacuum analyze`)),
+  );
+  return databaseUrl ? handlers : [...handlers, vacuum];
+}

@@ -1,0 +1,52 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { sql } from 'drizzle-orm';
+import type { Api } from '../../gateway/graphql/api.ts';
+import type { Services } from '../../gateway/services.ts';
+import { type Routes, sendJson } from '../../http/exchange.ts';
+
+const PROBE_TIMEOUT_MS = 900;
+
+export function healthRoutes(
+  services: Services,
+  { hasSchema }: Pick<Api, 'hasSchema'>,
+  needsDatabase = true,
+): Routes {
+  const { db, redis } = services;
+  const { timeouts } = services.policy;
+  const probeDatabase = probe(() =>
+    db.execute(sql`select 1`).then(
+      () => true,
+      () => false,
+    ),
+  );
+  const probeRedis = redis && probe(redis.isUp, Math.max(PROBE_TIMEOUT_MS, timeouts.redisSeconds * 1000));
+  return {
+    '/health/live': ({ res }) => sendJson(res, 200, { status: 'live' }),
+    async '/health/ready'({ res }) {
+      const [database, redisState] = await Promise.all([probeDatabase(), probeRedis?.() ?? 'not configured']);
+      const { mode, onStoreFailure } = services.policy;
+      const needsRedis = onStoreFailure === 'deny' && mode === 'enforce';
+      const isReady =
+        (hasSchema() || mode === 'shadow') &&
+        !(needsDatabase && database === 'down') &&
+        !(needsRedis && redisState === 'down');
+      sendJson(res, isReady ? 200 : 503, {
+        status: isReady ? 'ready' : 'not ready',
+        database,
+        redis: redisState,
+        ...(!hasSchema() && { schema: 'waiting' }),
+      });
+    },
+  };
+}
+
+/** These routes are not metered, so requests that arrive together share one question to the store. */
+function probe(isUp: () => Promise<boolean>, timeoutMs = PROBE_TIMEOUT_MS): () => Promise<'up' | 'down'> {
+  let answer: Promise<boolean> | undefined;
+  return async () => {
+    answer ??= isUp().finally(() => {
+      answer = undefined;
+    });
+    return (await Promise.race([answer, sleep(timeoutMs, false, { ref: false })])) ? 'up' : 'down';
+  };
+}

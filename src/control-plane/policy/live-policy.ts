@@ -1,0 +1,146 @@
+import { stat } from 'node:fs/promises';
+import type { z } from 'zod';
+import { InputError, messageOf } from '../../platform/errors.ts';
+import type { Logger } from '../../platform/log.ts';
+import { readTextFile } from '../../platform/text-file.ts';
+import { changesBetween, keepUntilRestart } from './changes.ts';
+import { type LoadedPolicy, type PolicySources, parsePolicy } from './load-policy.ts';
+import { watchTextFile } from './watch-text-file.ts';
+
+/** The server, the stores and the jobs are built from these. */
+const NEED_RESTART = ['plugins', 'graphiql', 'timeouts', 'overload', 'webhooks'];
+
+type Commit = (() => void) | undefined;
+
+/** Checks a new policy, and throws to reject it. It may return a function that applies it, which must not throw. */
+export type PreparePolicy<Next> = (next: Next) => Commit | void | Promise<Commit> | Promise<void>;
+
+interface Start<Sections extends z.ZodRawShape> {
+  /** Undefined if there is no file that can be read again. */
+  readonly path: string | undefined;
+  readonly text: string;
+  readonly sources: PolicySources<Sections>;
+  readonly loaded: LoadedPolicy<Sections>;
+}
+
+/** The policy in force. A new one replaces it whole, between two turns of the event loop, or not at all. */
+export class LivePolicy<Sections extends z.ZodRawShape> {
+  current: LoadedPolicy<Sections>;
+  readonly #start: Start<Sections>;
+  readonly #log: Logger;
+  readonly #preparers: PreparePolicy<LoadedPolicy<Sections>>[] = [];
+  #acceptedText: string;
+  #rejected: { text: string | undefined; reason: string } | undefined;
+  #lastTask: Promise<unknown> = Promise.resolve();
+
+  static async load<Sections extends z.ZodRawShape>(
+    path: string | undefined,
+    sources: PolicySources<Sections>,
+    log: Logger,
+  ): Promise<LivePolicy<Sections>> {
+    const text = path ? await readTextFile(path) : '';
+    const loaded = parsePolicy(text, path, sources);
+    // A pipe, as in `CONFIG_FILE=<(…)`, can be read only once.
+    const isFile = path && (await stat(path)).isFile();
+    return new LivePolicy({ path: isFile ? path : undefined, text, sources, loaded }, log);
+  }
+
+  private constructor(start: Start<Sections>, log: Logger) {
+    this.current = start.loaded;
+    this.#acceptedText = start.text;
+    this.#start = start;
+    this.#log = log;
+  }
+
+  /** Whether the file holds something other than the policy in force. */
+  get isRejected(): boolean {
+    return this.#rejected !== undefined;
+  }
+
+  onChange(prepare: PreparePolicy<LoadedPolicy<Sections>>): void {
+    this.#preparers.push(prepare);
+  }
+
+  /** Runs a task while no new policy is being checked. What a policy is checked against must change this way. */
+  inTurn<Result>(task: () => Result | Promise<Result>): Promise<Result> {
+    const result = this.#lastTask.then(task);
+    this.#lastTask = result.catch(() => {});
+    return result;
+  }
+
+  /** Reads the file again. It never rejects: a problem is logged. */
+  reload(): Promise<void> {
+    const { path } = this.#start;
+    return this.inTurn(async () => {
+      if (path)
+        await readTextFile(path).then(
+          (text) => this.#apply(text),
+          (error: unknown) => this.#reject(undefined, error),
+        );
+    });
+  }
+
+  /** Tries the rejected file again, if there is one. It may fit a new schema. */
+  retry(): Promise<void> {
+    return this.inTurn(async () => {
+      if (this.#rejected?.text) await this.#apply(this.#rejected.text);
+    });
+  }
+
+  /** Applies each change to the file, until the returned function is called. */
+  watch(): () => Promise<void> {
+    const { path } = this.#start;
+    if (!path) return async () => {};
+    return watchTextFile(path, {
+      onText: (text) =>
+        this.inTurn(async () => {
+          // A reload that was ahead in the line may have applied a newer text.
+          if (text === (await readTextFile(path).catch(() => text))) await this.#apply(text);
+        }),
+      onError: (error) => this.#reject(undefined, error),
+    });
+  }
+
+  async #apply(text: string): Promise<void> {
+    try {
+      if (text !== this.#acceptedText) await this.#replace(text);
+      this.#acceptedText = text;
+      this.#rejected = undefined;
+    } catch (error) {
+      this.#reject(text, error);
+    }
+  }
+
+  async #replace(text: string): Promise<void> {
+    const { path, sources } = this.#start;
+    // A shell's ">" empties the file long before the command has written it.
+    if (text === '') throw new InputError(`${path} is empty. To return to the defaults, write {} in it.`);
+    const next = parsePolicy(text, path, sources);
+    const settings = keepUntilRestart(this.current, next, [...NEED_RESTART, ...(sources.needsRestart ?? [])]);
+    const changes = changesBetween(this.current, next);
+    if (changes.length > 0) {
+      const commits = [];
+      for (const prepare of this.#preparers) commits.push(await prepare(next));
+      this.current = next;
+      for (const commit of commits) if (typeof commit === 'function') this.#commit(commit);
+    }
+    this.#log.info({ changes }, 'Reloaded the policy');
+    if (settings.length > 0) this.#log.warn({ settings }, 'These settings change only at a restart');
+  }
+
+  /** An application's mistake must not leave the gateway's own parts on two policies. */
+  #commit(commit: () => void): void {
+    try {
+      commit();
+    } catch (error) {
+      this.#log.error({ err: error }, 'A part of the application failed to apply the new policy');
+    }
+  }
+
+  #reject(text: string | undefined, error: unknown): void {
+    const reason = messageOf(error);
+    if (this.#rejected?.reason !== reason || this.#rejected.text !== text)
+      this.#log.error({ reason }, 'Kept the policy as it was');
+    this.#rejected = { text, reason };
+  }
+}

@@ -1,0 +1,51 @@
+import type { z } from 'zod';
+import { DatabaseShares } from '../gateway/database-shares.ts';
+import type { ProcessOptions } from '../gateway/options.ts';
+import { createLogger } from '../platform/log.ts';
+import { Directory } from './clients/directory.ts';
+import { Plans } from './clients/plans.ts';
+import { parseEnvironment } from './environment.ts';
+import { GATEWAY_MIGRATIONS } from './migrations.ts';
+import { LivePolicy, type PreparePolicy } from './policy/live-policy.ts';
+import type { LoadedPolicy } from './policy/load-policy.ts';
+import { openStores } from './stores.ts';
+
+export type Resources<Sections extends z.ZodRawShape = z.ZodRawShape> = Awaited<
+  ReturnType<typeof openResources<Sections>>
+>;
+
+/** Reads the settings, opens the stores and migrates the database. */
+export async function openResources<Sections extends z.ZodRawShape>(options: ProcessOptions<Sections>) {
+  // biome-ignore lint/style/noProcessEnv: It is this option's default.
+  const environment = parseEnvironment(options.env ?? process.env);
+  const { log = createLogger(environment.logLevel), migrations, migrate = true } = options;
+  const live = await LivePolicy.load(environment.configFile, options, log);
+  const { policy } = live.current;
+  if (!environment.databaseUrl) log.info({ dataDir: environment.dataDir }, 'Opening the embedded database');
+  const stores = await openStores(environment, policy, log);
+  try {
+    if (migrate) await stores.migrate(migrations ? [GATEWAY_MIGRATIONS, migrations] : [GATEWAY_MIGRATIONS]);
+  } catch (error) {
+    await stores.close();
+    throw error;
+  }
+  const directory = new Directory(stores.db, new Plans(policy.plans));
+  const databaseShares = new DatabaseShares(policy.overload);
+  live.onChange((next) => () => directory.replacePlans(next.policy.plans));
+  const reloads: Pick<typeof live, 'inTurn' | 'isRejected' | 'reload' | 'retry' | 'watch'> = live;
+  return {
+    ...stores,
+    environment,
+    log,
+    directory,
+    databaseShares,
+    reloads,
+    get policy() {
+      return live.current.policy;
+    },
+    get sections() {
+      return live.current.sections;
+    },
+    onPolicyChange: (prepare: PreparePolicy<LoadedPolicy<Sections>>) => live.onChange(prepare),
+  };
+}

@@ -1,0 +1,101 @@
+import type { IncomingMessage } from 'node:http';
+import { httpError, type Refusal, refusalOf, rejected, throttled } from '../../cost-limit/index.ts';
+import type { Api } from '../../gateway/graphql/api.ts';
+import { readJsonText } from '../../gateway/graphql/body.ts';
+import { badRequest } from '../../gateway/graphql/params.ts';
+import { identifyOrRefuse } from '../../gateway/pages/respond.ts';
+import type { Services } from '../../gateway/services.ts';
+import { declaredBytes, SMALL_BODY_BYTES } from '../../http/bodies.ts';
+import { free, notFound, type Route, type Routes, sendJson, sendRefusal } from '../../http/exchange.ts';
+import { logMaskedErrors, maskError } from '../../http/masking.ts';
+import { parseInput } from '../../platform/graphql/input.ts';
+import { LocalRateLimiter } from '../../utils/local-rate-limiter.ts';
+import type { KeyTerms } from '../clients/directory.ts';
+import { keyIds, partnerIds } from '../clients/ids.ts';
+import type { Methods } from './call.ts';
+import { keyRoutes } from './keys.ts';
+import { webhookRoutes } from './webhooks.ts';
+
+/** These routes cost no points, so that a leaked key can be replaced after it has emptied the bucket. */
+const CALLS = { capacity: 60, refillPerSecond: 1 };
+
+const NO_KEY = rejected('INVALID_CREDENTIAL', 'Send one of your API keys as "X-API-Key".');
+const SCOPED_KEY = rejected('INSUFFICIENT_SCOPE', 'A key that has a scope cannot manage keys or webhooks.');
+const STATUS_BY_CODE: Readonly<Record<string, number>> = {
+  BAD_USER_INPUT: 400,
+  FORBIDDEN: 403,
+  NOT_FOUND: 404,
+  CONFLICT: 409,
+};
+
+/** The routes at which a partner manages its own keys and webhooks. */
+export function selfServiceRoutes(api: Api, services: Services, eventTypes: readonly string[] = []): Routes {
+  const calls = new LocalRateLimiter(CALLS);
+  const off = free(notFound);
+
+  function admit({ partnerId, scope }: KeyTerms): Refusal | undefined {
+    if (scope) return SCOPED_KEY;
+    const wait = calls.waitFor(String(partnerId));
+    if (wait > 0) return throttled('RATE_LIMITED', 'Too many requests to /v1/partner.', wait, 'self-service');
+    calls.spend(String(partnerId), 1);
+    return undefined;
+  }
+
+  function route(methods: Methods): Route {
+    const allowed = Object.keys(methods).join(', ');
+    return async (exchange) => {
+      if (!services.policy.partnerSelfService) return off(exchange);
+      const { req, res, log, pathId, queryString, requestId } = exchange;
+      const client = await identifyOrRefuse(api, exchange);
+      if (!client) return;
+      const { key } = client;
+      const refused = key && admit(key);
+      if (!key || refused) return sendRefusal(res, refused ?? NO_KEY);
+      const caller = {
+        partnerId: partnerIds.format(key.partnerId),
+        byKeyId: keyIds.format(key.id),
+        requestId,
+      };
+      log.add({ client: caller.partnerId });
+      try {
+        const answer = methods[req.method ?? ''];
+        if (!answer)
+          throw httpError(rejected('BAD_REQUEST', `This route takes ${allowed}.`), {
+            status: 405,
+            headers: { Allow: allowed },
+          });
+        const body = await answer({
+          key,
+          pathId,
+          query: new URLSearchParams(queryString),
+          input: async (schema) => parseInput(schema, await readJson(req), 'body'),
+          record: (change, subject) => services.log.info({ ...caller, ...subject }, change),
+        });
+        sendJson(res, 200, body);
+      } catch (error) {
+        const errors = [maskError(error)];
+        logMaskedErrors({ errors }, log);
+        const refusal = refusalOf(errors);
+        sendRefusal(res, refusal, undefined, STATUS_BY_CODE[refusal.code] ?? 500);
+      }
+    };
+  }
+
+  const routes = {
+    ...keyRoutes(services),
+    ...(eventTypes.length > 0 && webhookRoutes(services, eventTypes)),
+  };
+  return Object.fromEntries(Object.entries(routes).map(([path, methods]) => [path, route(methods)]));
+}
+
+/** No body is the same as an empty object. */
+async function readJson(req: IncomingMessage): Promise<unknown> {
+  if (declaredBytes(req) === 0) return {};
+  const { body = '', error } = await readJsonText(req, SMALL_BODY_BYTES);
+  if (error) throw error;
+  try {
+    return JSON.parse(body);
+  } catch {
+    throw badRequest('The body is not valid JSON.');
+  }
+}

@@ -1,0 +1,127 @@
+import { randomUUID } from 'node:crypto';
+import { OperationTypeNode } from 'graphql';
+import type { Quote, Receipt } from '../../cost-limit/index.ts';
+import type { GatewayContext } from '../../gateway/context.ts';
+import type { Database } from '../../platform/database/database.ts';
+import { databaseOutage } from '../../platform/database/outage.ts';
+import type { Logger } from '../../platform/log.ts';
+import { repeat } from '../../platform/repeat.ts';
+import type { NamedPayer } from '../clients/payers.ts';
+import { minuteOf } from '../ledger/write-rows.ts';
+import { ClientMinutes } from './client-minutes.ts';
+import { Sampler } from './sampler.ts';
+import { outlineJsonOf } from './shape.ts';
+import { insertSamples, replaceMinute, SAMPLES_A_DAY, type SampleJson } from './store.ts';
+
+const WRITE_EVERY_MS = 5000;
+const DAY_MS = 86_400_000;
+const MAX_CLIENTS_IN_A_MINUTE = 20_000;
+/** These bound what waits for the database. Past them, traffic goes unrecorded. */
+const MAX_WAITING_MINUTES = 3;
+const MAX_WAITING_CHARACTERS = 8_000_000;
+const MAX_SAMPLE_CHARACTERS = 200_000;
+
+/** Keeps what `cafesocial calibrate` learns from: a sample of requests, and each client's peaks. */
+export class TrafficRecorder {
+  readonly #db: Database;
+  readonly #log: Logger;
+  readonly #writerId = randomUUID();
+  readonly #minutes = new Map<number, ClientMinutes>();
+  readonly #stopWriting = repeat(WRITE_EVERY_MS, () => this.#write(minuteOf(Date.now())));
+  #today = { day: 0, sampler: new Sampler(SAMPLES_A_DAY) };
+  #samples: SampleJson[] = [];
+  #characters = 0;
+  #written = Promise.resolve();
+
+  constructor(db: Database, log: Logger) {
+    this.#db = db;
+    this.#log = log;
+  }
+
+  record(
+    { cost, result, operationName }: Receipt,
+    quote: Quote | undefined,
+    request: GatewayContext['gateway'],
+  ): void {
+    const { client, startedAt } = request;
+    // A request with no price, such as one for a page, still needs a point of the bucket.
+    const requested = quote?.price.requested ?? 1;
+    const [at, actual] = [Date.now(), cost.actualQueryCost];
+    const points = Math.max(cost.charged, actual ?? 0);
+    const minutes = this.#minutesAt(at);
+    for (let payer: NamedPayer | undefined = client; payer; payer = payer.through)
+      minutes?.add({ at, clientId: payer.id, plan: payer.plan.name, requested, points });
+
+    if (!quote || actual === null || !result.data || this.#characters > MAX_WAITING_CHARACTERS) return;
+    const { plan } = quote.price;
+    const draw = Math.random();
+    const choice = this.#samplerAt(at).choose(plan, draw);
+    if (!choice) return;
+    const isEvent = quote.operation.definition.operation === OperationTypeNode.SUBSCRIPTION;
+    const isTimed = startedAt !== undefined && !isEvent && !result.errors?.length;
+    const facts = JSON.stringify({
+      draw,
+      at: new Date(at),
+      isPinned: choice === 'pinned',
+      clientId: client.id,
+      operationName: operationName?.slice(0, 100) ?? '',
+      requested,
+      actual,
+      ms: isTimed ? performance.now() - startedAt : null,
+    });
+    const json = `${facts.slice(0, -1)},"outline":${outlineJsonOf(plan, result.data)}}`;
+    if (json.length > MAX_SAMPLE_CHARACTERS) return;
+    this.#samples.push(json);
+    this.#characters += json.length;
+  }
+
+  /** Writes all that has been recorded, with the minute under way. It never rejects. */
+  flush(): Promise<void> {
+    return this.#write(Number.POSITIVE_INFINITY);
+  }
+
+  async close(): Promise<void> {
+    await this.#stopWriting();
+    await this.flush();
+  }
+
+  #minutesAt(at: number): ClientMinutes | undefined {
+    const minute = minuteOf(at);
+    if (!this.#minutes.has(minute) && this.#minutes.size < MAX_WAITING_MINUTES)
+      this.#minutes.set(minute, new ClientMinutes(MAX_CLIENTS_IN_A_MINUTE));
+    return this.#minutes.get(minute);
+  }
+
+  #samplerAt(at: number): Sampler {
+    const day = Math.floor(at / DAY_MS);
+    if (day !== this.#today.day) this.#today = { day, sampler: new Sampler(SAMPLES_A_DAY) };
+    return this.#today.sampler;
+  }
+
+  /** What an outage keeps from being written waits for the next time. The ledger logs the outage. */
+  #write(minutesBefore: number): Promise<void> {
+    this.#written = this.#written.then(async () => {
+      for (const minute of [...this.#minutes.keys()].filter((each) => each < minutesBefore)) {
+        const hasEnded = minute < minuteOf(Date.now());
+        const rows = this.#minutes.get(minute)?.rows() ?? [];
+        if (!(await this.#isDone(replaceMinute(this.#db, this.#writerId, minute, rows)))) return;
+        if (hasEnded) this.#minutes.delete(minute);
+      }
+      const { length } = this.#samples;
+      if (length === 0 || !(await this.#isDone(insertSamples(this.#db, this.#samples)))) return;
+      for (const json of this.#samples.splice(0, length)) this.#characters -= json.length;
+    });
+    return this.#written;
+  }
+
+  /** A write that the database rejects would be rejected again, so it counts as done. */
+  async #isDone(write: Promise<void>): Promise<boolean> {
+    try {
+      await write;
+    } catch (error) {
+      if (databaseOutage(error)) return false;
+      this.#log.warn({ err: error }, 'Cannot write the recorded traffic');
+    }
+    return true;
+  }
+}

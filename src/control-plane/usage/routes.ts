@@ -1,0 +1,148 @@
+import type { z } from 'zod';
+import { RefusalError, rejected, unavailable } from '../../cost-limit/index.ts';
+import type { Api } from '../../gateway/graphql/api.ts';
+import { identifyOrRefuse } from '../../gateway/pages/respond.ts';
+import type { Services } from '../../gateway/services.ts';
+import {
+  type HttpExchange,
+  onlyGet,
+  type Route,
+  type Routes,
+  sendError,
+  sendJson,
+  sendRefusal,
+} from '../../http/exchange.ts';
+import { databaseOutage } from '../../platform/database/outage.ts';
+import { isSameSecret } from '../../platform/secrets.ts';
+import { bearerOf } from '../clients/identify.ts';
+import { firstPayerOf } from '../clients/payers.ts';
+import { usageRows } from '../ledger/queries.ts';
+import { periodsOf } from '../ledger/report.ts';
+import { searchClients } from './clients.ts';
+import { sendCsv } from './download.ts';
+import { createOperatorReports } from './operator-reports.ts';
+import { USAGE_PAGE } from './page.ts';
+import {
+  badRequest,
+  readQuery,
+  searchQuery,
+  spanQuery,
+  type UsageQuery,
+  usageQuery,
+  whatIfQuery,
+} from './query-string.ts';
+import { type Fee, ReadingTime } from './reading-time.ts';
+import { createReports, type Subject } from './reports.ts';
+import { whatIfReport } from './what-if.ts';
+
+const NO_CREDENTIAL = 'Send your key or token as "Authorization: Bearer <token>".';
+
+interface Reading {
+  readonly res: HttpExchange['res'];
+  readonly queryString: string;
+  /** The client that is reading. Undefined for the admin token. */
+  readonly own: Subject | undefined;
+  paidFor<Result>(fee: Fee, read: () => Promise<Result>): Promise<Result>;
+}
+
+/** The usage page, and the JSON behind it. A client reads its own, and the admin token anyone's. */
+export function usageRoutes(api: Api, services: Services, adminToken: string | undefined): Routes {
+  const reports = createReports(api, services);
+  const operatorReports = createOperatorReports(services);
+  const readingTime = new ReadingTime();
+
+  function route(answer: (reading: Reading) => Promise<void>): Route {
+    return onlyGet(async (exchange) => {
+      const { req, res, log } = exchange;
+      const isAdmin = adminToken !== undefined && isSameSecret(bearerOf(req) ?? '', adminToken);
+      const client = isAdmin ? undefined : await identifyOrRefuse(api, exchange);
+      if (!isAdmin && !client) return;
+      if (client?.isAnonymous || client?.isUnverified)
+        return sendRefusal(res, rejected('INVALID_CREDENTIAL', NO_CREDENTIAL));
+      if (client?.partnerId && !client.key)
+        return sendRefusal(res, rejected('INSUFFICIENT_SCOPE', "Send the partner's key to read its usage."));
+      // The ledger counts a user's requests as its partner's or its tenant's.
+      const own = client && firstPayerOf(client);
+      log.add({ client: own?.id });
+      try {
+        await answer({
+          res,
+          queryString: exchange.queryString,
+          own,
+          paidFor: (fee, read) =>
+            own ? readingTime[res.headersSent ? 'spendWhenDue' : 'spend'](own.id, fee, read) : read(),
+        });
+      } catch (error) {
+        const outage = databaseOutage(error);
+        const refusal = error instanceof RefusalError ? error.refusal : outage && unavailable(outage);
+        if (!refusal || res.headersSent) throw error;
+        sendRefusal(res, refusal);
+      }
+    });
+  }
+
+  /** `subject` is undefined for an operator who names no client. */
+  function clientRoute(
+    answer: (reading: Reading & UsageQuery & { subject: Subject | undefined }) => Promise<void>,
+  ): Route {
+    return route(async (reading) => {
+      const { res, own } = reading;
+      const query = readQuery(usageQuery, reading.queryString);
+      if (own && (query.client ?? own.id) !== own.id)
+        return sendError(res, 403, 'FORBIDDEN', "Only the admin token may read another client's usage.");
+      const subject = own ?? (query.client === undefined ? undefined : { id: query.client });
+      await answer({ ...reading, ...query, subject });
+    });
+  }
+
+  function operatorRoute<Query>(schema: z.ZodType<Query>, report: (query: Query) => Promise<object>): Route {
+    return route(async ({ res, queryString, own }) => {
+      if (own) return sendError(res, 403, 'FORBIDDEN', 'Only the admin token may read this report.');
+      const query = readQuery(schema, queryString);
+      await flushUsage();
+      sendJson(res, 200, await report(query));
+    });
+  }
+
+  const flushUsage = () => Promise.all([services.ledger.flush(), services.traffic.flush()]);
+
+  return {
+    ...USAGE_PAGE,
+    '/v1/usage': clientRoute(async ({ res, own, subject, range, by, first, paidFor }) => {
+      const periods = periodsOf(range);
+      if (own) {
+        const report = await paidFor('ledger', () => reports.client(own, periods, first));
+        return sendJson(res, 200, { ...report, operator: null });
+      }
+      await flushUsage();
+      if (!subject) return sendJson(res, 200, await operatorReports.ranking(periods, by, first));
+      const report = await reports.client(subject, periods, first);
+      sendJson(res, 200, { ...report, operator: await operatorReports.client(subject.id, periods, first) });
+    }),
+    '/v1/usage/budget': clientRoute(async ({ res, subject, paidFor }) => {
+      sendJson(res, 200, await paidFor('budget', () => reports.budget(required(subject))));
+    }),
+    '/v1/usage.csv': clientRoute(({ res, subject, range, paidFor }) => {
+      const span = { ...periodsOf(range), clientId: required(subject).id };
+      return sendCsv(res, (first, after) =>
+        paidFor('ledger', async () => {
+          if (!after) await services.ledger.flush();
+          return usageRows(services.db, span, first, after);
+        }),
+      );
+    }),
+    '/v1/usage/clients': operatorRoute(searchQuery, ({ search }) => searchClients(services, search)),
+    '/v1/usage/visitors': operatorRoute(spanQuery, ({ range, first }) =>
+      operatorReports.visitors(periodsOf(range), first),
+    ),
+    '/v1/usage/prices': operatorRoute(spanQuery, ({ range, first }) =>
+      operatorReports.prices(periodsOf(range), first),
+    ),
+    '/v1/usage/what-if': operatorRoute(whatIfQuery, (query) => whatIfReport(services, query)),
+  };
+}
+
+function required(subject: Subject | undefined): Subject {
+  if (subject) return subject;
+  throw badRequest('With the admin token, name a client: "?client=prt_1".');
+}

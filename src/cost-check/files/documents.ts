@@ -1,0 +1,84 @@
+import { existsSync } from 'node:fs';
+import { dirname, extname, isAbsolute, join, resolve } from 'node:path';
+import { type DefinitionNode, GraphQLError, parse, Source } from 'graphql';
+import { guardStack } from '../../cost-limit/pricing/documents.ts';
+import { readManifest } from '../../gateway/persisted/manifest.ts';
+import { readTextFile } from '../../platform/text-file.ts';
+import type { Problems } from '../problems.ts';
+import { SCRIPT_EXTENSIONS } from './find-files.ts';
+import { assertComplete, templatesIn } from './templates.ts';
+
+/** `#import "./a.graphql"` of graphql-tag's loader, and `# import A from "./a.graphql"` of GraphQL Tools. */
+const IMPORT = /^[ \t]*#[ \t]*import\s(?:[^"'\n]*\sfrom\s)?\s*["']([^"'\n]+)["']/gm;
+
+/** A GraphQL file, a template in a script, or an entry of a manifest. */
+export interface WrittenDocument {
+  readonly definitions: readonly DefinitionNode[];
+  readonly isRelay?: boolean;
+  /** Known only for a manifest. Other documents are printed again by the client. */
+  readonly sentText?: string;
+}
+
+export interface DocumentFile {
+  readonly file: string;
+  readonly documents: readonly WrittenDocument[];
+  /** The absolute paths of the files that it names with `#import`. */
+  readonly imports: readonly string[];
+  /** Such a path may be a bundler's alias, so it is a mistake only if a fragment is then missing. */
+  readonly brokenImports: readonly GraphQLError[];
+}
+
+/** Reads the files and all that they import, each once. The keys are absolute paths. */
+export async function readDocumentFiles(files: readonly string[], problems: Problems) {
+  const read = new Map<string, DocumentFile>();
+  const queue = [...files];
+  for (const file of queue) {
+    if (read.has(resolve(file))) continue;
+    const parsed = await readDocuments(file, problems).catch((error: unknown) => {
+      problems.add(error, file);
+      return [];
+    });
+    const { found, broken } = importsOf(file, parsed);
+    const imports = found.map((path) => resolve(path));
+    read.set(resolve(file), { file, documents: parsed, imports, brokenImports: broken });
+    queue.push(...found);
+  }
+  return read;
+}
+
+async function readDocuments(file: string, problems: Problems) {
+  const extension = extname(file).toLowerCase();
+  if (extension === '.json') {
+    return (await readManifest(file)).flatMap(({ id, text }) => {
+      const source = new Source(text, `${file}[${JSON.stringify(id)}]`);
+      return problems.attempt(source.name, () => [{ ...parsed(source), sentText: text }]);
+    });
+  }
+  const text = await readTextFile(file);
+  if (!SCRIPT_EXTENSIONS.includes(extension)) return [parsed(new Source(text, file))];
+  return (await templatesIn(text, file)).flatMap((template) =>
+    problems.attempt(file, () => {
+      assertComplete(template);
+      return [{ ...parsed(template.source), isRelay: template.isRelay }];
+    }),
+  );
+}
+
+function parsed(source: Source) {
+  const isEmpty = source.body.split('\n').every((line) => /^\s*(#|$)/.test(line));
+  return { source, definitions: isEmpty ? [] : guardStack(() => parse(source)).definitions };
+}
+
+function importsOf(file: string, documents: readonly { source: Source }[]) {
+  const found: string[] = [];
+  const broken: GraphQLError[] = [];
+  for (const { source } of documents) {
+    for (const { 1: written = '', index } of source.body.matchAll(IMPORT)) {
+      const path = isAbsolute(written) ? written : join(dirname(file), written);
+      if (existsSync(path)) found.push(path);
+      else
+        broken.push(new GraphQLError(`Cannot find "${written}" to import.`, { source, positions: [index] }));
+    }
+  }
+  return { found, broken };
+}

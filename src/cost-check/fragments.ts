@@ -1,0 +1,61 @@
+import { type FragmentDefinitionNode, type FragmentSpreadNode, GraphQLError, Kind, print } from 'graphql';
+import { rejectionFrom } from '../cost-limit/refusal.ts';
+import type { DocumentFile, WrittenDocument } from './files/documents.ts';
+import { placeOf } from './problems.ts';
+
+/** Throws if no fragment has the name, or if it could mean two different ones. */
+export type FragmentFinder = (spread: FragmentSpreadNode) => FragmentDefinitionNode;
+
+/** A name is sought in the operation's document, then in its file, then in its imports, then in all files. */
+export function fragmentFinders(files: ReadonlyMap<string, DocumentFile>) {
+  const byName = indexFragments(files.values());
+
+  function withImports(file: DocumentFile): DocumentFile[] {
+    const reached = new Set([file]);
+    for (const { imports } of reached) {
+      for (const imported of imports.flatMap((path) => files.get(path) ?? [])) reached.add(imported);
+    }
+    return [...reached];
+  }
+
+  return (file: DocumentFile, document: WrittenDocument): FragmentFinder => {
+    const reached = withImports(file);
+    return (spread) => {
+      const name = spread.name.value;
+      const named = byName.get(name) ?? [];
+      const scopes = [
+        named.filter((each) => each.document === document),
+        named.filter((each) => each.file === file),
+        named.filter((each) => reached.includes(each.file)),
+      ];
+      const nearest = scopes.find((scope) => scope.length > 0) ?? named;
+      const [fragment, ...others] = nearest.map((each) => each.fragment);
+      if (!fragment) {
+        throw rejectionFrom('GRAPHQL_VALIDATION_FAILED', [
+          new GraphQLError(`Unknown fragment "${name}".`, { nodes: spread.name }),
+          ...reached.flatMap(({ brokenImports }) => brokenImports),
+        ]);
+      }
+      const rival = others.find((other) => print(other) !== print(fragment));
+      if (!rival) return fragment;
+      const message = `The fragment "${name}" differs between ${placeOf(fragment)} and ${placeOf(rival)}.`;
+      throw new GraphQLError(message, { nodes: spread });
+    };
+  };
+}
+
+function indexFragments(files: Iterable<DocumentFile>) {
+  const byName = new Map<
+    string,
+    { file: DocumentFile; document: WrittenDocument; fragment: FragmentDefinitionNode }[]
+  >();
+  for (const file of files) {
+    for (const document of file.documents) {
+      for (const fragment of document.definitions.filter((each) => each.kind === Kind.FRAGMENT_DEFINITION)) {
+        const named = byName.get(fragment.name.value) ?? [];
+        byName.set(fragment.name.value, [...named, { file, document, fragment }]);
+      }
+    }
+  }
+  return byName;
+}

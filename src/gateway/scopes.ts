@@ -1,0 +1,70 @@
+import { type GraphQLError, OperationTypeNode } from 'graphql';
+import {
+  type CostLimitHooks,
+  httpError,
+  type Quote,
+  type Refusal,
+  selectedFields,
+} from '../cost-limit/index.ts';
+
+type Scopes = readonly string[];
+
+/** The scopes that a field, named as `Type.field`, needs. Undefined closes it to every credential that has scopes. */
+export type RequiredScopes = (field: string) => Scopes | undefined;
+
+/** What a key and a user's credential both allow. */
+export function commonScopes(
+  ofKey: string | null | undefined,
+  ofUser: Scopes | undefined,
+): Scopes | undefined {
+  return ofKey ? (ofUser ?? [ofKey]).filter((scope) => scope === ofKey) : ofUser;
+}
+
+/** Refuses the whole operation if any of its fields needs more than `granted`. */
+export function scopeRefusal(
+  granted: Scopes | undefined,
+  { operation, price }: Quote,
+  requiredScopes: RequiredScopes | undefined,
+): Refusal | undefined {
+  if (!granted) return undefined;
+  if (!requiredScopes) {
+    const type = operation.definition.operation;
+    return refusalFor(`A ${type}`, [type === OperationTypeNode.MUTATION ? 'write' : 'read'], granted);
+  }
+  for (const field of selectedFields(price.plan)) {
+    const isIntrospection = /(^|\.)__/.test(field);
+    const refusal = isIntrospection ? undefined : refusalFor(field, requiredScopes(field), granted);
+    if (refusal) return refusal;
+  }
+  return undefined;
+}
+
+/** For a resolver whose scopes depend on its arguments. Returns the 403 to throw, if `granted` is too little. */
+export function insufficientScope(
+  subject: string,
+  required: Scopes | undefined,
+  granted: Scopes | undefined,
+): GraphQLError | undefined {
+  const refusal = granted && refusalFor(subject, required, granted);
+  return refusal && httpError(refusal);
+}
+
+/** Checks an operation after it is priced, which happens in the same way for every transport. */
+export function useScopes(
+  requiredScopes: RequiredScopes | undefined,
+): CostLimitHooks<{ gateway: { client: { readonly scopes?: Scopes | undefined } } }> & object {
+  return {
+    onQuote({ quote, context }) {
+      const refusal = scopeRefusal(context.gateway.client.scopes, quote, requiredScopes);
+      if (refusal) throw httpError(refusal);
+      return undefined;
+    },
+  };
+}
+
+function refusalFor(subject: string, required: Scopes | undefined, granted: Scopes): Refusal | undefined {
+  const refusal = { code: 'INSUFFICIENT_SCOPE', kind: 'forbidden' } as const;
+  if (!required) return { ...refusal, message: `${subject} is closed to a key or token that has scopes.` };
+  const scope = required.find((it) => !granted.includes(it));
+  return scope === undefined ? undefined : { ...refusal, message: `${subject} needs the scope "${scope}".` };
+}

@@ -1,0 +1,12 @@
+import type { IncomingMessage } from 'node:http';
+import { sha256 } from '../platform/secrets.ts';
+
+export function etagOf(content: string): string {
+  return `"${sha256(content).slice(0, 32)}"`;
+}
+
+/** Whether `If-None-Match` names the tag. The comparison is weak: a cache that compresses a response weakens its tag. */
+export function holdsEtag({ headers }: IncomingMessage, etag: string): boolean {
+  const held = headers['if-none-match']?.split(',').map((tag) => tag.trim().replace(/^W\//, '')) ?? [];
+  return held.includes(etag) || held.includes('*');
+}
