@@ -51,7 +51,7 @@ async function stir() {
       (id, at) =>
         `f${at}: follow(userId: "${id}") { id } m${at}: sendMessage(input: { userId: "${id}", body: "Try it." }) { id }`,
     );
-    const query = `mutation { ${writes.join(' ')} reportPost(postId: "pub_${n + 1}", reason: "Spam.") }`;
+    const query = `mutation { ${writes.join(' ')} report(id: "pub_${n + 1}", reason: "Spam.") }`;
     await dataFrom(gateway, { query }, tokens[viewer - 1]);
   }
   await sql`analyze`;

@@ -56,7 +56,7 @@ const DOCUMENTS = [
   'query A { viewer { id } } query B { __typename }',
   'query ($n: Int, $id: ID! = "usr_1") { publicPosts(first: $n) { nodes { id } } user(id: $id) { id } }',
   'mutation ($id: ID!) { follow(userId: $id) { id } }',
-  'subscription ($on: Boolean! = true) { notificationAdded @include(if: $on) { __typename } }',
+  'subscription ($on: Boolean! = true) { notificationReceived @include(if: $on) { __typename } }',
   '',
 ];
 const document = fc.constantFrom(...DOCUMENTS);
@@ -187,7 +187,7 @@ test('a subscription ends with its socket, even if its id was used again', async
   const payload = { authorization: `Bearer ${(await app.member()).token}` };
   const { socket, sendTogether, ask } = await connect(JSON.stringify({ type: 'connection_init', payload }));
   const start =
-    '{"type":"subscribe","id":"1","payload":{"query":"subscription { notificationAdded { __typename } }"}}';
+    '{"type":"subscribe","id":"1","payload":{"query":"subscription { notificationReceived { __typename } }"}}';
   app.logs.length = 0;
   sendTogether([start, '{"type":"complete","id":"1"}', start]);
   await ask(LAST, 'last');

@@ -79,6 +79,8 @@ test('an invalid document gets an error message, and the socket goes on', async 
 
 test('a subscription whose only field is skipped is a request error', async () => {
   const socket = socketTo(app, bearer((await app.member()).token));
-  const { errors } = await socket.query('subscription { notificationAdded @skip(if: true) { id } }');
+  const { errors } = await socket.query(
+    'subscription { notificationReceived @skip(if: true) { unreadCount } }',
+  );
   expect(errors[0].extensions.code).toBe('BAD_REQUEST');
 });

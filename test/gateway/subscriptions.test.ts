@@ -10,7 +10,7 @@ import { programs } from '../support/programs.ts';
 import { startRedis } from '../support/redis.ts';
 import { socketTo } from '../support/sockets.ts';
 
-const NOTIFIED = 'subscription { notificationAdded { id unreadCount } }';
+const NOTIFIED = 'subscription { notificationReceived { unreadCount } }';
 const UPDATED = 'subscription { timelineUpdated { postId } }';
 const openCount = (app, count) => vi.waitFor(() => expect(app.services.streams.size).toBe(count), 10_000);
 
@@ -40,7 +40,11 @@ describe.for(Object.keys(TRANSPORTS))('over %s', (transport) => {
       await updateFollow(ana, muted, { version: 1, muted: true });
       const postId = await publish(ana);
       const [notified, updated] = [
-        await subscribe(other, ana, NOTIFIED),
+        await subscribe(
+          other,
+          ana,
+          'subscription { notificationReceived { notification { id } unreadCount } }',
+        ),
         await subscribe(other, ana, UPDATED),
       ];
 
@@ -49,8 +53,8 @@ describe.for(Object.keys(TRANSPORTS))('over %s', (transport) => {
       await like(stranger, brunos);
       await like(bruno, postId);
       const { notifications } = await ana.data('{ notifications { nodes { id } } }');
-      expect((await notified.next()).data.notificationAdded).toEqual({
-        ...notifications.nodes[0],
+      expect((await notified.next()).data.notificationReceived).toEqual({
+        notification: notifications.nodes[0],
         unreadCount: 1,
       });
       expect((await updated.next()).data.timelineUpdated).toEqual({ postId: brunos });

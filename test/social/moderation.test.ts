@@ -209,9 +209,7 @@ describe('reports', () => {
     await decide(moderator, 'approve', opened);
     await report(first, id);
     expect([await caseOf(moderator, id), await noticesOf(author)]).toEqual([undefined, []]);
-    expect((await author.query(`mutation { reportPost(postId: "${id}", reason: "a") }`)).code).toBe(
-      'FORBIDDEN',
-    );
+    expect((await author.query(`mutation { report(id: "${id}", reason: "a") }`)).code).toBe('FORBIDDEN');
   });
 
   test('outlast an edit, and name neither the reporter to the author nor the moderator to anyone', async () => {

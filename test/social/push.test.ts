@@ -131,8 +131,8 @@ test('what reaches an open stream is not pushed', async () => {
   const [member, friend] = [await app.member(), await app.member()];
   await deviceOf(member);
   const socket = socketTo(app, bearer(member.token));
-  const streams = ['messageAdded', 'notificationAdded'].map((name) =>
-    socket.subscribe(`subscription { ${name} { id } }`),
+  const streams = ['messageAdded { id }', 'notificationReceived { unreadCount }'].map((field) =>
+    socket.subscribe(`subscription { ${field} }`),
   );
   await socket.query('{ conversations { nodes { hasUnread } } }');
   await Promise.all([

@@ -22,7 +22,7 @@ const updateProfile = (member, input) =>
 test('a moderator sees each text that was reported, however the post is edited', async () => {
   const [troll, victim, moderator] = await people();
   const id = await publish(troll, 'Rude.');
-  await victim.data(`mutation { reportPost(postId: "${id}", reason: "First.") }`);
+  await victim.data(`mutation { report(id: "${id}", reason: "First.") }`);
   await edit(troll, id, { body: 'Ruder.' });
   await report(victim, id, 'Second.');
   await edit(troll, id, { body: 'Kind.' });

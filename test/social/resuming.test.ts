@@ -11,7 +11,7 @@ const CAUSES = {
   [MESSAGES]: (member, other) => sendMessage(other, member),
   'messageAdded { id }': (member, other) => sendMessage(other, member),
   'timelineUpdated { id: postId }': (_, other) => publish(other),
-  async 'notificationAdded { id }'(member, other) {
+  async 'notificationReceived { notification { id } }'(member, other) {
     await like(other, await publish(member));
     return (await member.data('{ notifications(first: 1) { nodes { id } } }')).notifications.nodes[0].id;
   },
@@ -22,7 +22,10 @@ const subscribe = (app, member, field, lastEventId) =>
     ...bearer(member.token),
     ...(lastEventId && { 'last-event-id': lastEventId }),
   });
-const nextId = async (events) => (await events.next()).data.event.id;
+async function nextId(events) {
+  const { event } = (await events.next()).data;
+  return (event.notification ?? event).id;
+}
 
 describe.for(Object.entries(CAUSES))('%s', ([field, cause]) => {
   const app = appForSuite();

@@ -67,7 +67,6 @@ describe('who sees what', () => {
         `addComment(input: { postId: "${post}", body: "a" }) { id }`,
         `updatePost(id: "${post}", input: { score: 1 }) { id }`,
         `deletePost(id: "${post}")`,
-        `reportPost(postId: "${post}", reason: "a")`,
         ...[user, post, reply].map((id) => `report(id: "${id}", reason: "a")`),
         `appeal(id: "${post}", message: "a")`,
         `sendMessage(input: { userId: "${user}", body: "a" }) { id }`,

@@ -17,7 +17,6 @@ export const FIELD_LIMITS = {
   'Mutation.sendMessage': { calls: 60, seconds: 60 },
   'Mutation.requestImageUpload': { calls: 60, seconds: 3600 },
   'Mutation.report': { calls: 30, seconds: 3600 },
-  'Mutation.reportPost': { calls: 30, seconds: 3600 },
   'Mutation.requestPasswordReset': { calls: 10, seconds: 3600 },
   'Mutation.requestDataExport': { calls: 3, seconds: 86_400 },
 };
@@ -27,7 +26,7 @@ const LEAVING = ['logOut', 'requestDataExport', 'dataExport', 'deleteAccount'];
 /** A member can always defend themselves, and leave. */
 export const ESSENTIAL_FIELDS = {
   withBadToken: ['logIn', 'signUp', 'requestPasswordReset', 'resetPassword', 'verifyEmail'],
-  withoutQuota: [...LEAVING, 'block', 'report', 'reportPost', 'changePassword', 'sessions', 'revokeSession'],
+  withoutQuota: [...LEAVING, 'block', 'report', 'changePassword', 'sessions', 'revokeSession'],
   whileSuspended: LEAVING,
 };
 

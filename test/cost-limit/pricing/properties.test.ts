@@ -22,7 +22,7 @@ beforeAll(async () => {
   await member.data(
     `mutation { ${times(6, (n) => `f${n}: follow(userId: "usr_${n + 1}") { id }`).join(' ')}
       sendMessage(input: { userId: "usr_3", body: "Hello." }) { id }
-      reportPost(postId: "pub_2100", reason: "Spam.") takeDown(id: "com_311", reason: "Spam.") }`,
+      report(id: "pub_2100", reason: "Spam.") takeDown(id: "com_311", reason: "Spam.") }`,
   );
 });
 

@@ -10,14 +10,14 @@ export type Scope = (typeof SCOPES)[number];
  */
 const OPENED: Readonly<Record<Scope, string>> = {
   read: `Node User Post Comment HiddenComment Coffee Hashtag Photo Follow PostChange Notification
-    NotificationSignal NotificationEvent TimelineSignal Query.unreadNotificationCount`,
+    NotificationEvent TimelineSignal Query.unreadNotificationCount`,
   write: `FollowResult ImageUpload
     Mutation.createPost Mutation.updatePost Mutation.deletePost Mutation.addComment Mutation.deleteComment
     Mutation.likePost Mutation.unlikePost Mutation.repost Mutation.undoRepost
     Mutation.follow Mutation.followMany Mutation.unfollow Mutation.updateFollow
     Mutation.acceptFollower Mutation.removeFollower Mutation.block Mutation.unblock
     Mutation.updateProfile Mutation.requestImageUpload Mutation.confirmImageUpload Mutation.removeProfilePhoto
-    Mutation.markNotificationsRead Mutation.report Mutation.reportPost Mutation.appeal`,
+    Mutation.markNotificationsRead Mutation.report Mutation.appeal`,
   messages: `Conversation ConversationActivity Message
     Mutation.sendMessage Mutation.markMessagesRead Mutation.signalTyping`,
 };

@@ -97,29 +97,6 @@ export function addNotifications(builder: Builder): void {
     }),
   );
 
-  const signal = builder.objectRef<{ id: number }>('NotificationSignal').implement({
-    description: 'A notification has been added.',
-    fields: (t) => ({
-      id: t.id({
-        description: "The notification's.",
-        deprecationReason:
-          "It collides with the notification in Relay's store. Subscribe to `notificationReceived`.",
-        resolve: ({ id }) => notificationIds.format(id),
-      }),
-      unreadCount: t.int({ description: UNREAD, resolve: (_, __, context) => unreadCount(context) }),
-    }),
-  });
-
-  builder.subscriptionField('notificationAdded', (t) =>
-    t.field({
-      type: signal,
-      description: 'Signals each new notification of the viewer.',
-      subscribe: (_, __, context) => openSignals(context, context.live.notifications, SIGNALLED),
-      resolve: (id) => ({ id }),
-    }),
-  );
-
-  // A type of its own, because Relay's compiler selects `id` on any type that has one, even if it is deprecated.
   const event = builder.objectRef<{ id: number }>('NotificationEvent').implement({
     description: 'A notification has arrived.',
     fields: (t) => ({

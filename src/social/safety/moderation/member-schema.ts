@@ -1,6 +1,5 @@
 import type { Builder } from '../../core/graph/builder.ts';
 import { requireMember } from '../../core/graph/context.ts';
-import { postIds } from '../../core/ids.ts';
 import type { Status } from '../../core/tables/content.ts';
 import { appeal } from './appeals.ts';
 import { report } from './reports.ts';
@@ -56,18 +55,6 @@ export function addContentStatus(builder: Builder) {
       },
       resolve: (_, { id, reason }, context) =>
         report(requireMember(context), parseSubject(ALL_KINDS, id, 'id'), reason).then(() => true),
-    }),
-    reportPost: t.boolean({
-      nullable: true,
-      description: 'The same as `report`, for a post.',
-      args: {
-        postId: t.arg.id({ required: true, description: 'The post.' }),
-        reason: t.arg.string({ required: true, description: '1 to 500 characters.' }),
-      },
-      resolve: (_, { postId, reason }, context) =>
-        report(requireMember(context), { kind: 'post', id: postIds.parse(postId, 'postId') }, reason).then(
-          () => true,
-        ),
     }),
     appeal: t.boolean({
       nullable: true,
