@@ -1,7 +1,7 @@
 import { and, eq, getTableColumns, gt, max, or, type SQL, type SQLWrapper, sql } from 'drizzle-orm';
 import { unionAll } from 'drizzle-orm/pg-core';
 import { NEWEST_FIRST } from '../core/paging/cursor.ts';
-import { type Listable, nestedPages, pick, rootPages } from '../core/paging/pages.ts';
+import { type Listable, nestedPages, pick, rootPages, selectPicked } from '../core/paging/pages.ts';
 import { batch, lookup } from '../core/visibility/batches.ts';
 import { isOwner, seesActivityOf, type ViewerId } from '../core/visibility/rules.ts';
 import { type Member, type Seen, seenBy, type Viewer } from '../core/visibility/viewer.ts';
@@ -72,11 +72,7 @@ export async function findConversationOf(
 const messageList: Listable<MessageRow> = {
   kind: 'message',
   ordering: NEWEST_FIRST,
-  select: (db, _, picks) =>
-    db
-      .select({ row: messages, list: pick.list, rank: pick.time })
-      .from(messages)
-      .innerJoin(picks, eq(messages.id, pick.id)),
+  select: selectPicked(messages, () => messages),
 };
 
 export const messagesWith = nestedPages(messageList, 'bigint', (viewerId, other) => ({

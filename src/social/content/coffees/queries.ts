@@ -3,7 +3,14 @@ import { z } from 'zod';
 import { text } from '../../../platform/graphql/input.ts';
 import { coffeeIds } from '../../core/ids.ts';
 import type { Ordering } from '../../core/paging/cursor.ts';
-import { type Listable, nestedPages, type PageArguments, pick, rootPages } from '../../core/paging/pages.ts';
+import {
+  type Listable,
+  nestedPages,
+  type PageArguments,
+  pick,
+  rootPages,
+  selectPicked,
+} from '../../core/paging/pages.ts';
 import { coffees, posts } from '../../core/tables/content.ts';
 import { batch, lookup } from '../../core/visibility/batches.ts';
 import type { Seen, Viewer } from '../../core/visibility/viewer.ts';
@@ -29,11 +36,7 @@ const BY_COFFEE_NAME: Ordering = {
 const coffeeList: Listable<CoffeeRow> = {
   kind: 'coffee',
   ordering: BY_COFFEE_NAME,
-  select: (db, _, picks) =>
-    db
-      .select({ row: coffees, list: pick.list, rank: pick.name })
-      .from(coffees)
-      .innerJoin(picks, eq(coffees.id, pick.id)),
+  select: selectPicked(coffees, () => coffees, pick.name),
 };
 
 const coffeesLike = rootPages(coffeeList, () => ({

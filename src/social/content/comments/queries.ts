@@ -1,6 +1,6 @@
 import { eq, getTableColumns, not } from 'drizzle-orm';
 import { OLDEST_FIRST } from '../../core/paging/cursor.ts';
-import { type Listable, nestedPages, pick } from '../../core/paging/pages.ts';
+import { type Listable, nestedPages, selectPicked } from '../../core/paging/pages.ts';
 import { comments } from '../../core/tables/content.ts';
 import { batch, lookup } from '../../core/visibility/batches.ts';
 import { managesComment, seesActivityOf, seesComment } from '../../core/visibility/rules.ts';
@@ -16,11 +16,7 @@ export const findComment = lookup('bigint', (db, viewerId, entries) =>
 const commentList: Listable<typeof comments.$inferSelect> = {
   kind: 'comment',
   ordering: OLDEST_FIRST,
-  select: (db, _, picks) =>
-    db
-      .select({ row: comments, list: pick.list, rank: pick.time })
-      .from(comments)
-      .innerJoin(picks, eq(comments.id, pick.id)),
+  select: selectPicked(comments, () => comments),
 };
 
 export const commentsOn = nestedPages(commentList, 'bigint', (viewerId, postId) => ({

@@ -1,7 +1,7 @@
 import { eq, getTableColumns, type SQL, sql } from 'drizzle-orm';
 import { NEWEST_FIRST } from '../../core/paging/cursor.ts';
 import type { Listing } from '../../core/paging/listing.ts';
-import { type Listable, nestedPages, pick, rootPages } from '../../core/paging/pages.ts';
+import { type Listable, nestedPages, rootPages, selectPicked } from '../../core/paging/pages.ts';
 import { type PostRow, posts } from '../../core/tables/content.ts';
 import { batch, lookup } from '../../core/visibility/batches.ts';
 import {
@@ -26,11 +26,7 @@ export const findPost = lookup('bigint', (db, viewerId, entries) =>
 export const postList: Listable<PostRow> = {
   kind: 'post',
   ordering: NEWEST_FIRST,
-  select: (db, _, picks) =>
-    db
-      .select({ row: postColumns, list: pick.list, rank: pick.time })
-      .from(posts)
-      .innerJoin(picks, eq(posts.id, pick.id)),
+  select: selectPicked(posts, () => postColumns),
 };
 
 /** The published posts that meet the conditions, of those that the viewer may see. */

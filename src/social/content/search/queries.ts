@@ -1,5 +1,5 @@
 import { sql } from 'drizzle-orm';
-import type { Listing, Slicer } from '../../core/paging/listing.ts';
+import { type Listing, listingOf, type Slicer } from '../../core/paging/listing.ts';
 import { type PageArguments, rootPages } from '../../core/paging/pages.ts';
 import { posts } from '../../core/tables/content.ts';
 import type { ViewerId } from '../../core/visibility/rules.ts';
@@ -33,7 +33,6 @@ function searchListing(viewerId: ViewerId, { rowsOf, limit, isPastCursor }: Slic
     ...postListing(viewerId),
     from: sql`(select * from (select ${columns} from ${posts} where ${matches} offset 0) found ${newestFirst} offset 0) posts`,
   });
-  const from = sql`(with newest as materialized (${newest})
-    table newest union select * from (${indexed}) indexed where (select count(*) from newest) < ${limit}) entry`;
-  return { from, where: [], rank: sql`entry.rank`, id: sql`entry.id` };
+  return listingOf(sql`with newest as materialized (${newest})
+    table newest union select * from (${indexed}) indexed where (select count(*) from newest) < ${limit}`);
 }

@@ -9,6 +9,11 @@ export interface Listing {
   readonly id: SQLWrapper;
 }
 
+/** The rows of a query that selects `rank` and `id`, and has applied the visibility rule itself. */
+export function listingOf(entries: SQL): Listing {
+  return { from: sql`(${entries}) entry`, where: [], rank: sql`entry.rank`, id: sql`entry.id` };
+}
+
 export interface Slice {
   readonly size: number;
   readonly after: Position | undefined;

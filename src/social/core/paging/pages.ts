@@ -1,4 +1,5 @@
-import { type SQL, sql } from 'drizzle-orm';
+import { eq, type SQL, sql } from 'drizzle-orm';
+import type { PgColumn, PgTable, SelectedFields } from 'drizzle-orm/pg-core';
 import type { Database } from '../../../platform/database/database.ts';
 import { prepared, type Select, type Values } from '../../../platform/database/prepared.ts';
 import { badInput } from '../../../platform/graphql/errors.ts';
@@ -58,6 +59,19 @@ export const pick = {
   name: sql<string>`pick.rank`,
   time: sql`pick.rank`.mapWith((value: string) => new Date(value)),
 };
+
+/** The `select` of a type that has a table of its own. `columnsFor` gives the columns that a viewer reads. */
+export function selectPicked<Columns extends SelectedFields[string]>(
+  table: PgTable & { readonly id: PgColumn },
+  columnsFor: (viewerId: ViewerId) => Columns,
+  rank: SQL<Date | string> = pick.time,
+) {
+  return (db: Database, viewerId: ViewerId, picks: SQL) =>
+    db
+      .select({ row: columnsFor(viewerId), list: pick.list, rank })
+      .from(table)
+      .innerJoin(picks, eq(table.id, pick.id));
+}
 
 type Identified = { readonly id: string | number };
 

@@ -2,7 +2,7 @@ import { eq, getTableColumns, not, type SQL, sql } from 'drizzle-orm';
 import { rowByRow } from '../../../platform/database/sql.ts';
 import { notifications } from '../../core/events/tables.ts';
 import { NEWEST_FIRST } from '../../core/paging/cursor.ts';
-import { type Listable, pick, rootPages } from '../../core/paging/pages.ts';
+import { type Listable, rootPages, selectPicked } from '../../core/paging/pages.ts';
 import { batch, lookup } from '../../core/visibility/batches.ts';
 import {
   isOwner,
@@ -23,11 +23,7 @@ export type Notification = Seen<NotificationRow>;
 const notificationList: Listable<NotificationRow> = {
   kind: 'notification',
   ordering: NEWEST_FIRST,
-  select: (db, _, picks) =>
-    db
-      .select({ row: notifications, list: pick.list, rank: pick.time })
-      .from(notifications)
-      .innerJoin(picks, eq(notifications.id, pick.id)),
+  select: selectPicked(notifications, () => notifications),
 };
 
 export const ownNotifications = rootPages(notificationList, (viewerId) => ({

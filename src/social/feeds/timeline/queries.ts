@@ -3,7 +3,7 @@ import type { Database } from '../../../platform/database/database.ts';
 import { isAnyOf } from '../../../platform/database/sql.ts';
 import { fieldError } from '../../../platform/graphql/errors.ts';
 import { postList, postListing } from '../../content/posts/queries.ts';
-import type { Listing, Slicer } from '../../core/paging/listing.ts';
+import { type Listing, listingOf, type Slicer } from '../../core/paging/listing.ts';
 import { type PageArguments, rootPages, sliceOf } from '../../core/paging/pages.ts';
 import { posts } from '../../core/tables/content.ts';
 import { follows } from '../../core/tables/people.ts';
@@ -108,10 +108,6 @@ function withReposts(viewerId: ViewerId, slicer: Slicer, entries: SQL, isWanted 
   return listingOf(sql`
     with source as materialized (${sourcesOf(viewerId)}), page as materialized (${slicer.rowsOf(listingOf(entries))})
     table page union all ${repostsAround(viewerId, slicer, windowStart, isWanted)}`);
-}
-
-function listingOf(entries: SQL): Listing {
-  return { from: sql`(${entries}) entry`, where: [], rank: sql`entry.rank`, id: sql`entry.id` };
 }
 
 function postsOfEachSource(viewerId: ViewerId, { rowsOf }: Slicer, conditions: SQL[]): SQL {

@@ -1,5 +1,5 @@
 import { eq, sql } from 'drizzle-orm';
-import { type Listable, nestedPages, pick } from '../../core/paging/pages.ts';
+import { type Listable, nestedPages, selectPicked } from '../../core/paging/pages.ts';
 import { blocks, type UserRow, users } from '../../core/tables/people.ts';
 import { hasBlocked, isActive, isOwner, seesProfile } from '../../core/visibility/rules.ts';
 import { onlyIf, userColumns, userDetail, userList } from '../users/queries.ts';
@@ -7,18 +7,14 @@ import { onlyIf, userColumns, userDetail, userList } from '../users/queries.ts';
 /** A member who blocks back stays listed, so that they can be unblocked, but loses their bio and photo. */
 const blockedList: Listable<UserRow> = {
   ...userList,
-  select(db, viewerId, picks) {
+  select: selectPicked(users, (viewerId) => {
     const isSeen = seesProfile(viewerId, users);
-    const row = {
+    return {
       ...userColumns(viewerId),
       bio: onlyIf<string>(isSeen, users.bio),
       hasPhoto: sql<boolean>`${users.hasPhoto} and ${isSeen}`,
     };
-    return db
-      .select({ row, list: pick.list, rank: pick.time })
-      .from(users)
-      .innerJoin(picks, eq(users.id, pick.id));
-  },
+  }),
 };
 
 export const blockedBy = nestedPages(blockedList, 'bigint', (viewerId, blockerId) => ({

@@ -1,6 +1,6 @@
 import { eq, type SQL, type SQLWrapper, sql } from 'drizzle-orm';
 import { NEWEST_FIRST } from '../../core/paging/cursor.ts';
-import { type Listable, pick } from '../../core/paging/pages.ts';
+import { type Listable, selectPicked } from '../../core/paging/pages.ts';
 import { type UserRow, users } from '../../core/tables/people.ts';
 import { batch, type KeyOfType, lookup } from '../../core/visibility/batches.ts';
 import { isOwner, seesName, seesProfile, type ViewerId } from '../../core/visibility/rules.ts';
@@ -26,16 +26,8 @@ export async function authorOf({ viewer, authorId }: Seen<{ authorId: number }>)
 export const userList: Listable<UserRow> = {
   kind: 'user',
   ordering: NEWEST_FIRST,
-  select: selectPickedUsers(pick.time),
+  select: selectPicked(users, userColumns),
 };
-
-export function selectPickedUsers(rank: SQL<Date | string>): Listable<UserRow>['select'] {
-  return (db, viewerId, picks) =>
-    db
-      .select({ row: userColumns(viewerId), list: pick.list, rank })
-      .from(users)
-      .innerJoin(picks, eq(users.id, pick.id));
-}
 
 /** A value worked out in SQL for each member, fetched only when a query selects it. */
 export function userDetail<Value>(detail: (viewerId: ViewerId, user: typeof users) => SQL<Value>) {

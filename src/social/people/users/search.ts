@@ -1,12 +1,12 @@
 import { sql } from 'drizzle-orm';
 import { z } from 'zod';
-import type { Listing, Slicer } from '../../core/paging/listing.ts';
-import { type Listable, type PageArguments, pick, rootPages } from '../../core/paging/pages.ts';
+import { type Listing, listingOf, type Slicer } from '../../core/paging/listing.ts';
+import { type Listable, type PageArguments, pick, rootPages, selectPicked } from '../../core/paging/pages.ts';
 import { nameWords, sortedAlias, type UserRow, users } from '../../core/tables/people.ts';
 import { seesName, seesProfile, type ViewerId } from '../../core/visibility/rules.ts';
 import type { Viewer } from '../../core/visibility/viewer.ts';
 import { fold, foldInSql } from '../../core/words.ts';
-import { selectPickedUsers } from './queries.ts';
+import { userColumns } from './queries.ts';
 
 /** A shorter word must match a whole word of the name, because too many names start with it. */
 const MIN_PREFIX_LENGTH = 3;
@@ -18,7 +18,7 @@ const foundUsers: Listable<UserRow> = {
     position: z.tuple([z.string().regex(/^~?\w+$/), z.int().min(0)]),
     toColumnValue: String,
   },
-  select: selectPickedUsers(pick.name),
+  select: selectPicked(users, userColumns, pick.name),
 };
 
 const usersMatching = rootPages(foundUsers, searchListing);
@@ -50,7 +50,6 @@ function searchListing(viewerId: ViewerId, { rowsOf, limit }: Slicer): Listing {
     rank: sql`('~' || ${alias})`,
     id: users.id,
   });
-  const from = sql`(with by_alias as materialized (${byAlias})
-    table by_alias union all select * from (${byName}) by_name where (select count(*) from by_alias) < ${limit}) entry`;
-  return { from, where: [], rank: sql`entry.rank`, id: sql`entry.id` };
+  return listingOf(sql`with by_alias as materialized (${byAlias})
+    table by_alias union all select * from (${byName}) by_name where (select count(*) from by_alias) < ${limit}`);
 }

@@ -1,6 +1,6 @@
 import { and, eq, ne, type SQL, type SQLWrapper, sql } from 'drizzle-orm';
 import { NEWEST_FIRST } from '../../core/paging/cursor.ts';
-import { type Listable, nestedPages, pick } from '../../core/paging/pages.ts';
+import { type Listable, nestedPages, pick, selectPicked } from '../../core/paging/pages.ts';
 import { comments, posts, type Status } from '../../core/tables/content.ts';
 import { users } from '../../core/tables/people.ts';
 import { batch, type KeyOfType, lookup } from '../../core/visibility/batches.ts';
@@ -48,11 +48,7 @@ function pastContent(kind: ContentSubject['kind'], writtenAt: SQLWrapper, isPubl
   const list: Listable<PastContent> = {
     kind: `past-${kind}`,
     ordering: NEWEST_FIRST,
-    select: (db, _, picks) =>
-      db
-        .select({ row, list: pick.list, rank: pick.time })
-        .from(table)
-        .innerJoin(picks, eq(table.id, pick.id)),
+    select: selectPicked(table, () => row),
   };
   return nestedPages(list, 'bigint', (_, authorId) => ({
     from: table,

@@ -2,7 +2,7 @@ import { eq, getTableColumns, not, type SQL, sql } from 'drizzle-orm';
 import type { PgColumn } from 'drizzle-orm/pg-core';
 import { messages } from '../../conversations/tables.ts';
 import { NEWEST_FIRST, OLDEST_FIRST } from '../../core/paging/cursor.ts';
-import { type Listable, nestedPages, pick, rootPages } from '../../core/paging/pages.ts';
+import { type Listable, nestedPages, pick, rootPages, selectPicked } from '../../core/paging/pages.ts';
 import { comments, posts, type Status } from '../../core/tables/content.ts';
 import { decisions, users } from '../../core/tables/people.ts';
 import type { Seen } from '../../core/visibility/viewer.ts';
@@ -78,11 +78,7 @@ export const openCases = rootPages(caseList, () => ({
 const reportList: Listable<typeof reports.$inferSelect> = {
   kind: 'report',
   ordering: NEWEST_FIRST,
-  select: (db, _, picks) =>
-    db
-      .select({ row: reports, list: pick.list, rank: pick.time })
-      .from(reports)
-      .innerJoin(picks, eq(reports.id, pick.id)),
+  select: selectPicked(reports, () => reports),
 };
 
 export const reportsInCase = reportsBy(reports.caseId);
@@ -100,11 +96,7 @@ function reportsBy(parent: PgColumn) {
 const decisionList: Listable<typeof decisions.$inferSelect> = {
   kind: 'decision',
   ordering: NEWEST_FIRST,
-  select: (db, _, picks) =>
-    db
-      .select({ row: decisions, list: pick.list, rank: pick.time })
-      .from(decisions)
-      .innerJoin(picks, eq(decisions.id, pick.id)),
+  select: selectPicked(decisions, () => decisions),
 };
 
 export const auditEntries = rootPages(decisionList, () => ({
