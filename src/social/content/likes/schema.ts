@@ -1,14 +1,15 @@
 import type { Builder } from '../../core/graph/builder.ts';
 import { paged } from '../../core/graph/connections.ts';
 import { addPostMutation } from '../posts/post-mutation.ts';
-import { likePost, unlikePost } from './commands.ts';
-import { hasLiked, likersOf } from './queries.ts';
+import { undoReaction, viewerHasReacted } from '../posts/reactions.ts';
+import { likePost } from './commands.ts';
+import { likersOf } from './queries.ts';
 
 export function addLikes(builder: Builder): void {
   builder.objectFields('Post', (t) => ({
     viewerHasLiked: t.boolean({
       description: 'Whether the viewer likes it.',
-      resolve: ({ viewer, id }) => hasLiked(viewer, id),
+      resolve: viewerHasReacted('LIKE'),
     }),
     likers: t.field({
       type: 'UserConnection',
@@ -19,5 +20,5 @@ export function addLikes(builder: Builder): void {
   }));
 
   addPostMutation(builder, 'likePost', 'Likes a post.', likePost);
-  addPostMutation(builder, 'unlikePost', "Removes the viewer's like.", unlikePost);
+  addPostMutation(builder, 'unlikePost', "Removes the viewer's like.", undoReaction('LIKE'));
 }

@@ -1,14 +1,15 @@
 import type { Builder } from '../../core/graph/builder.ts';
 import { paged } from '../../core/graph/connections.ts';
 import { addPostMutation } from '../posts/post-mutation.ts';
-import { repost, undoRepost } from './commands.ts';
-import { hasReposted, postsRepostedBy } from './queries.ts';
+import { undoReaction, viewerHasReacted } from '../posts/reactions.ts';
+import { repost } from './commands.ts';
+import { postsRepostedBy } from './queries.ts';
 
 export function addReposts(builder: Builder): void {
   builder.objectField('Post', 'viewerHasReposted', (t) =>
     t.boolean({
       description: 'Whether the viewer has reposted it.',
-      resolve: ({ viewer, id }) => hasReposted(viewer, id),
+      resolve: viewerHasReacted('REPOST'),
     }),
   );
 
@@ -22,5 +23,5 @@ export function addReposts(builder: Builder): void {
   );
 
   addPostMutation(builder, 'repost', "Shows a public profile's post to the viewer's followers.", repost);
-  addPostMutation(builder, 'undoRepost', "Removes the viewer's repost.", undoRepost);
+  addPostMutation(builder, 'undoRepost', "Removes the viewer's repost.", undoReaction('REPOST'));
 }

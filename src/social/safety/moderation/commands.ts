@@ -1,17 +1,16 @@
-import { and, eq } from 'drizzle-orm';
+import { eq } from 'drizzle-orm';
 import type { Database } from '../../../platform/database/database.ts';
 import { inTransaction } from '../../../platform/database/transaction.ts';
 import { fieldError } from '../../../platform/graphql/errors.ts';
 import { parseInput } from '../../../platform/graphql/input.ts';
 import { discardProfilePhoto } from '../../content/photos/commands.ts';
+import { removeReaction } from '../../content/posts/reactions.ts';
 import { messages } from '../../conversations/tables.ts';
-import { addToCounts, COUNTERS } from '../../core/counters/commands.ts';
 import { notFound } from '../../core/errors.ts';
 import type { Actor } from '../../core/events/effects.ts';
 import { queueProfileEvents } from '../../core/events/post-webhooks.ts';
 import { postIds, userIds } from '../../core/ids.ts';
 import { reasonText } from '../../core/input.ts';
-import { likes } from '../../core/tables/content.ts';
 import { users } from '../../core/tables/people.ts';
 import { assertModerator } from './moderators.ts';
 import { aboutContent, type Decision, recordDecision, setStatus } from './status.ts';
@@ -92,12 +91,7 @@ export function takeDown(actor: Actor, subject: ContentSubject, reason: string):
 
 export function removeLike(actor: Actor, postId: number, memberId: number, reason: string): Promise<void> {
   return asModerator(actor, 'REMOVE_LIKE', reason, async (tx, decision) => {
-    const [removed] = await tx
-      .delete(likes)
-      .where(and(eq(likes.userId, memberId), eq(likes.postId, postId)))
-      .returning();
-    if (!removed) throw notFound('like');
-    await addToCounts(tx, COUNTERS.likes, [postId], -1, memberId);
+    if (!(await removeReaction(tx, 'LIKE', memberId, postId))) throw notFound('like');
     await recordDecision(tx, actor, decision, {
       memberId,
       subjectId: postIds.format(postId),
