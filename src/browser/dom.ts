@@ -16,6 +16,10 @@ export function fill<Parent extends Element>(parent: Parent, ...children: Child[
 
 export const box = (className: string, ...children: Child[]) => element('div', { className }, ...children);
 
+/** A large value, followed by its unit. */
+export const figure = (value: string, unit = '', className = '') =>
+  box(`figure ${className}`, element('strong', {}, value), ` ${unit}`);
+
 /** A bar filled to a fraction from 0 to 1. Screen readers skip it, because the number is shown next to it. */
 export function bar(share: number): HTMLElement {
   const track = element('div', { className: 'bar', ariaHidden: 'true' });

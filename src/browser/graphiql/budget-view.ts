@@ -1,8 +1,8 @@
 import type { QuotaReport } from '../../cost-limit/settlement/report.ts';
 import { bucketNow } from '../bucket.ts';
-import { bar, type Child } from '../dom.ts';
+import { bar, type Child, figure } from '../dom.ts';
 import { counted, number } from '../format.ts';
-import { figure, note } from './parts.ts';
+import { note } from './parts.ts';
 import { isCurrent, type State } from './state.ts';
 
 export function budgetView(state: State): Child[] {

@@ -1,11 +1,11 @@
 import type { ExplainedField } from '../../cost-limit/pricing/explain.ts';
 import type { CostReport } from '../../cost-limit/settlement/report.ts';
-import { bar, type Child, element } from '../dom.ts';
+import { bar, type Child, element, figure } from '../dom.ts';
 import { counted, number } from '../format.ts';
 import type { Marker } from './editors.ts';
 import { mostExpensiveFields } from './expensive-fields.ts';
 import { fieldAt } from './operation.ts';
-import { figure, note } from './parts.ts';
+import { note } from './parts.ts';
 import { problemOf } from './reply.ts';
 import { currentEstimate, type State } from './state.ts';
 

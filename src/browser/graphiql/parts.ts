@@ -1,7 +1,4 @@
-import { box, element } from '../dom.ts';
-
-export const figure = (value: string, unit = '', className = '') =>
-  box(`figure ${className}`, element('strong', {}, value), ` ${unit}`);
+import { element } from '../dom.ts';
 
 /** The style cuts a long note, so the whole of it is also a tooltip. */
 export const note = (text: string, className = '') => element('p', { className, title: text }, text);

@@ -1,8 +1,8 @@
 import { recordOf } from '../../client/json.ts';
 import type { CostReport } from '../../cost-limit/settlement/report.ts';
-import type { Child } from '../dom.ts';
+import { type Child, figure } from '../dom.ts';
 import { counted, duration, number } from '../format.ts';
-import { figure, note } from './parts.ts';
+import { note } from './parts.ts';
 import { codeOf, problemOf, type Reply, retryAfterMsOf } from './reply.ts';
 import type { State, Stream } from './state.ts';
 

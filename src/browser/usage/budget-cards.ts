@@ -1,13 +1,11 @@
 import type { BudgetReport } from '../../control-plane/usage/reports.ts';
 import { bucketNow } from '../bucket.ts';
-import { bar, box, type Child, element, fill } from '../dom.ts';
+import { bar, box, type Child, element, figure, fill } from '../dom.ts';
 import { compact, counted, duration, number } from '../format.ts';
 import { card, note } from './controls.ts';
 import { moment } from './periods.ts';
 
 const LOW_SHARE = 0.1;
-
-const figure = (value: string, unit = '') => box('figure', element('strong', {}, value), ` ${unit}`);
 
 function gauge(left: number, limit: number, caption: string): Child[] {
   const level = bar(left / limit);
