@@ -10,7 +10,7 @@ import { ACTIVITY, MESSAGE_SENT } from '../core/events/signals.ts';
 import { bodyText } from '../core/input.ts';
 import { follows } from '../core/tables/people.ts';
 import { isFollow } from '../people/follows/commands.ts';
-import { assertVisible, changeRelation, type OtherMember } from '../people/users/relations.ts';
+import { changeRelation, type OtherMember } from '../people/users/relations.ts';
 import { findMessage } from './queries.ts';
 import { conversations, type MessageRow, messages } from './tables.ts';
 
@@ -18,7 +18,7 @@ const MESSAGES_LOCK = 2;
 
 export function sendMessage(actor: Actor, recipientId: number, text: string): Promise<MessageRow> {
   const [senderId, body] = [actor.id, parseInput(bodyText, text, 'body')];
-  return changeRelation(actor, recipientId, 'shared', async (tx, recipient) => {
+  return changeRelation(actor, recipientId, async (tx, recipient) => {
     await assertAcceptsMessages(tx, senderId, recipient);
     // The locks make a member's messages commit in id order, so reading after an id never misses one.
     for (const id of [senderId, recipientId].sort((a, b) => a - b)) {
@@ -46,7 +46,7 @@ export function sendMessage(actor: Actor, recipientId: number, text: string): Pr
 }
 
 export function signalTyping(actor: Actor, recipientId: number): Promise<void> {
-  return changeRelation(actor, recipientId, 'shared', async (tx, recipient) => {
+  return changeRelation(actor, recipientId, async (tx, recipient) => {
     await assertAcceptsMessages(tx, actor.id, recipient);
     // Require a conversation, or typing signals could harass a stranger and leave no record.
     if ((await tx.$count(conversations, isConversation(actor.id, recipientId))) === 0)
@@ -76,7 +76,6 @@ export async function markMessagesRead(actor: Actor, messageId: number): Promise
 }
 
 async function assertAcceptsMessages(tx: Database, senderId: number, recipient: OtherMember): Promise<void> {
-  assertVisible(recipient);
   if (recipient.isBlockedByMember)
     throw fieldError('FORBIDDEN', 'Unblock this member before writing to them.');
   if (

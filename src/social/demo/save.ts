@@ -3,7 +3,7 @@ import type { Database } from '../../platform/database/database.ts';
 import { insertMany } from '../../platform/database/insert-many.ts';
 import { listPublicPosts } from '../content/changes/commands.ts';
 import { importCoffees } from '../content/coffees/commands.ts';
-import { hashtagsIn } from '../content/posts/hashtags.ts';
+import { hashtagRowsOf } from '../content/posts/hashtags.ts';
 import { postHashtags } from '../content/posts/tables.ts';
 import { coffees, comments, likes, posts, reposts } from '../core/tables/content.ts';
 import { follows, users } from '../core/tables/people.ts';
@@ -14,11 +14,7 @@ import { inboxEntries, inboxes } from '../feeds/timeline/tables.ts';
 import { type Community, DEMO_MEMBER, inventCoffees } from './community.ts';
 
 /** Needs a superuser, which the embedded database always has. */
-export async function saveCommunity(
-  db: Database,
-  community: Community,
-  inboxSize = DEFAULT_INBOX_SIZE,
-): Promise<void> {
+export async function saveCommunity(db: Database, community: Community): Promise<void> {
   await db.transaction(async (tx) => {
     // Skips the foreign key checks, which would take longer than the inserts. The rows refer only to each other.
     await tx.execute(sql`set local session_replication_role = replica`);
@@ -34,19 +30,13 @@ export async function saveCommunity(
       })),
       { delivery: sql`'copied'`, search: sql`to_tsvector('simple', source->>'words')` },
     );
-    await insertMany(
-      tx,
-      postHashtags,
-      community.posts.flatMap(({ id, body, publishedAt }) =>
-        hashtagsIn(body).map((name) => ({ postId: id, name, publishedAt })),
-      ),
-    );
+    await insertMany(tx, postHashtags, community.posts.flatMap(hashtagRowsOf));
     await tx.execute(listPublicPosts());
     await insertMany(tx, comments, community.comments);
     await insertMany(tx, likes, community.likes);
     await insertMany(tx, reposts, community.reposts);
     // Nobody else can log in, and the timeline of a member who has no inbox is still correct.
-    await refillInboxes(tx, [DEMO_MEMBER.id], inboxSize);
+    await refillInboxes(tx, [DEMO_MEMBER.id], DEFAULT_INBOX_SIZE);
     await continueIds(tx);
   });
   // PGlite has no autovacuum to gather the planner's statistics.

@@ -24,14 +24,12 @@ interface TaggedPost {
   readonly publishedAt: Date;
 }
 
-async function indexHashtags(tx: Database, tagged: readonly TaggedPost[]): Promise<void> {
-  const rows = tagged.flatMap(({ id, body, publishedAt }) =>
-    hashtagsIn(body).map((name) => ({ postId: id, name, publishedAt })),
-  );
-  if (rows.length > 0) await tx.insert(postHashtags).values(rows);
+export function hashtagRowsOf({ id, body, publishedAt }: TaggedPost) {
+  return hashtagsIn(body).map((name) => ({ postId: id, name, publishedAt }));
 }
 
 export async function reindexHashtags(tx: Database, post: TaggedPost): Promise<void> {
   await tx.delete(postHashtags).where(eq(postHashtags.postId, post.id));
-  await indexHashtags(tx, [post]);
+  const rows = hashtagRowsOf(post);
+  if (rows.length > 0) await tx.insert(postHashtags).values(rows);
 }

@@ -25,7 +25,7 @@ export async function lockPost(tx: Database, memberId: number, postId: number, l
   return post;
 }
 
-export async function lockVisiblePost(tx: Database, memberId: number, postId: number, lock?: Lock) {
+async function lockVisiblePost(tx: Database, memberId: number, postId: number, lock?: Lock) {
   const post = await lockPost(tx, memberId, postId, lock);
   if (!post?.isVisible) throw notFound('post');
   return post;

@@ -4,7 +4,7 @@ import { currentInstant, instant, reference, serialId } from '../../../platform/
 import { comments, posts } from '../tables/content.ts';
 import { tokens, userReference, users } from '../tables/people.ts';
 
-export const KINDS = [
+const KINDS = [
   'LIKE',
   'COMMENT',
   'FOLLOW',

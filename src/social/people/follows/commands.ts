@@ -11,19 +11,12 @@ import { notifications } from '../../core/events/tables.ts';
 import { requestRefill } from '../../core/events/timeline.ts';
 import { follows } from '../../core/tables/people.ts';
 import type { Member } from '../../core/visibility/viewer.ts';
-import {
-  assertVisible,
-  changeRelation,
-  changeRelationIfExists,
-  lockOthers,
-  type OtherMember,
-} from '../users/relations.ts';
+import { changeRelation, changeRelationIfExists, lockOthers, type OtherMember } from '../users/relations.ts';
 
 export type FollowOutcome = 'FOLLOWING' | 'REQUESTED' | 'BLOCKED' | 'NOT_FOUND' | 'INVALID';
 
 export function follow(actor: Actor, followeeId: number): Promise<void> {
-  return changeRelation(actor, followeeId, 'shared', async (tx, followee) => {
-    assertVisible(followee);
+  return changeRelation(actor, followeeId, async (tx, followee) => {
     if (followee.isBlockedByMember)
       throw fieldError('FORBIDDEN', 'Unblock this member before following them.');
     await addFollows(tx, actor, [followee]);
@@ -63,18 +56,14 @@ export function unfollow(member: Member, followeeId: number): Promise<void> {
 }
 
 export function acceptFollower(actor: Actor, followerId: number): Promise<void> {
-  return changeRelation(actor, followerId, 'shared', async (tx, follower) => {
-    assertVisible(follower);
+  return changeRelation(actor, followerId, async (tx) => {
     if ((await tx.$count(follows, isFollow(followerId, actor.id))) === 0) throw notFound('follow request');
     await acceptRequests(tx, actor, followerId);
   });
 }
 
 export function removeFollower(member: Member, followerId: number): Promise<void> {
-  return changeRelation(member, followerId, 'shared', async (tx, follower) => {
-    assertVisible(follower);
-    await endFollow(tx, followerId, member.id);
-  });
+  return changeRelation(member, followerId, (tx) => endFollow(tx, followerId, member.id));
 }
 
 /** Accepts one member's request, or everyone's. */

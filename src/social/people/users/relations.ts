@@ -16,15 +16,14 @@ export interface OtherMember {
   readonly isBlockedByMember: boolean;
 }
 
-/** Runs a change to the follows or blocks between two members. */
+/** Runs a change between two members. A hidden member gets the same error as a missing one. */
 export function changeRelation<Result>(
   member: Member,
   otherId: number,
-  mode: LockMode,
   change: (tx: Database, other: OtherMember) => Promise<Result>,
 ): Promise<Result> {
-  return withOther(member, otherId, mode, (tx, other) => {
-    if (!other) throw notFound('member');
+  return withOther(member, otherId, 'shared', (tx, other) => {
+    if (!other?.isVisible) throw notFound('member');
     return change(tx, other);
   });
 }
@@ -67,8 +66,4 @@ export async function lockOthers(
     })
     .from(users)
     .where(isAnyOf(users.id, otherIds));
-}
-
-export function assertVisible(other: OtherMember): void {
-  if (!other.isVisible) throw notFound('member');
 }

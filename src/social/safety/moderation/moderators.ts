@@ -5,8 +5,7 @@ import { users } from '../../core/tables/people.ts';
 import type { Member } from '../../core/visibility/viewer.ts';
 import { userDetail } from '../../people/users/queries.ts';
 
-export const SCOPES = ['read', 'write'] as const;
-export type Scope = (typeof SCOPES)[number];
+export type Scope = 'read' | 'write';
 
 const scopesOf = userDetail((_, user) => sql<string[]>`${user.moderatorScopes}`);
 
