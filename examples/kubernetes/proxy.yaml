@@ -44,7 +44,7 @@ spec:
             matchLabels: { app: meter }
       containers:
         - name: proxy
-          image: registry.example.com/cafesocial-gateway:0.1.0
+          image: registry.example.com/cafesocial-gateway:0.2.0
           args: [proxy, --upstream, "http://api/graphql"]
           env:
             - { name: CONFIG_FILE, value: /policy/policy.yaml }

@@ -52,7 +52,7 @@ export const tokens = pgTable(
     hash: text('hash').primaryKey(),
     userId: userReference('user_id'),
     lastUsedAt: instant('last_used_at').notNull().default(currentInstant),
-    /** Both are null for a token of release 0.1.0. */
+    /** Both are null for a token of the first release. */
     createdAt: instant('created_at'),
     userAgent: text('user_agent'),
   },

@@ -8,7 +8,7 @@ const subjectColumns = () => ({
   commentId: reference('comment_id'),
   messageId: reference('message_id'),
   profileId: reference('profile_id'),
-  /** Null if release 0.1.0 wrote the row. */
+  /** Null if the first release wrote the row. */
   authorId: reference('author_id').references(() => users.id, { onDelete: 'cascade' }),
 });
 
@@ -44,7 +44,7 @@ export const reports = pgTable(
     caseId: reference('case_id').references(() => cases.id, { onUpdate: 'cascade', onDelete: 'set null' }),
     reporterId: userReference('reporter_id'),
     reason: text('reason').notNull(),
-    /** The subject's text when it was reported. Release 0.1.0 did not keep it. */
+    /** The subject's text when it was reported. The first release did not keep it. */
     text: text('text'),
     createdAt: instant('created_at').notNull().default(currentInstant),
   },
