@@ -1,5 +1,5 @@
 import type { Branch, PlannedField } from './plan.ts';
-import { branchCost, type Price } from './price.ts';
+import type { Price } from './price.ts';
 
 /** An estimate costs one point, so it must not be a way to order megabytes. */
 const MAX_EXPLAINED_FIELDS = 200;
@@ -39,6 +39,6 @@ export function explainPrice(price: Price): ExplainedField[] {
   return found.filter((entry) => kept.has(entry)).map(({ share: _, ...field }) => field);
 }
 
-function dearest(price: Price, branches: readonly Branch[]): Branch | undefined {
-  return branches.toSorted((a, b) => branchCost(price.fieldCosts, b) - branchCost(price.fieldCosts, a))[0];
+function dearest({ branchCosts }: Price, branches: readonly Branch[]): Branch | undefined {
+  return branches.toSorted((a, b) => (branchCosts.get(b) ?? 0) - (branchCosts.get(a) ?? 0))[0];
 }

@@ -1,7 +1,6 @@
 import { GraphQLError, type GraphQLSchema } from 'graphql';
 import { type Refusal, rejection, rejectionFrom } from '../refusal.ts';
 import { Documents, guardStack } from './documents.ts';
-import { estimatePlan } from './estimators.ts';
 import { type Limits, limitsOver } from './limits.ts';
 import type { Operation } from './operation.ts';
 import { planOperation } from './planner.ts';
@@ -48,9 +47,7 @@ export class Pricer {
         const message = `The operation is ${depth} fields deep, and the limit is ${maxDepth}. Fetch the deeper part separately.`;
         throw rejection('MAX_DEPTH_EXCEEDED', message, { depth, maxDepth });
       }
-      return priceList.estimators.length > 0
-        ? estimatePlan(priceList, operation, plan, context)
-        : pricePlan(plan);
+      return pricePlan(priceList, operation, plan, context);
     } catch (error) {
       // A variable that has a default may be sent as null, which a required argument does not take.
       throw error instanceof GraphQLError ? rejectionFrom('GRAPHQL_VALIDATION_FAILED', [error]) : error;

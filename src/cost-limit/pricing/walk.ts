@@ -1,5 +1,5 @@
 import type { Branch, PlannedField } from './plan.ts';
-import { branchCost, type Price } from './price.ts';
+import type { Price } from './price.ts';
 
 /** What counting the actual cost reads of one object of a response. Free scalars, which most fields are, are left out. */
 export interface ObjectWalk {
@@ -32,7 +32,7 @@ export function walkOf(price: Price): ObjectWalk {
   return walk;
 }
 
-function compile({ plan, fieldCosts, estimated }: Price): ObjectWalk {
+function compile({ plan, fieldCosts, branchCosts, estimated }: Price): ObjectWalk {
   const bySelection = new Map<readonly PlannedField[], ObjectWalk>();
 
   function selectionWalk(selected: readonly PlannedField[]): ObjectWalk {
@@ -41,7 +41,7 @@ function compile({ plan, fieldCosts, estimated }: Price): ObjectWalk {
     let constant = 0;
     const fields: FieldWalk[] = [];
     for (const field of selected) {
-      if (estimated?.has(field)) constant += fieldCosts.get(field) ?? 0;
+      if (estimated.has(field)) constant += fieldCosts.get(field) ?? 0;
       else if (!isFreeLeaf(field)) fields.push(fieldWalk(field, selected === plan.fields));
     }
     const walk = { constant, fields };
@@ -60,7 +60,7 @@ function compile({ plan, fieldCosts, estimated }: Price): ObjectWalk {
 
   function branchWalk(branch: Branch): BranchWalk {
     const { constant, fields } = selectionWalk(branch.fields);
-    return { constant: branch.weight + constant, fields, branch, requested: branchCost(fieldCosts, branch) };
+    return { constant: branch.weight + constant, fields, branch, requested: branchCosts.get(branch) ?? 0 };
   }
 
   return selectionWalk(plan.fields);
