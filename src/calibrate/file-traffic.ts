@@ -37,11 +37,7 @@ export async function fileTraffic(
 
   /** Returns the entries that it could not use. */
   async function read(step: string, prices: Policy['pricing'], use: (exchange: PricedExchange) => void) {
-    // A request that a limit would refuse still shows how long its lists are.
-    const pricer = new Pricer(schema, {
-      pricing: prices,
-      limits: { ...limits, maxDepth: Number.POSITIVE_INFINITY },
-    });
+    const pricer = new Pricer(schema, { pricing: prices, limits });
     const progress = progressBar(step, bytes);
     const skipped = { count: 0, named: [] as string[] };
     for (const path of paths) {
@@ -129,12 +125,11 @@ function priceOf(exchange: Exchange, pricer: Pricer): PricedExchange | string {
       ...exchange,
       variablesAreCoerced: true,
     });
+    const price = pricer.cachedPrice(operation);
+    // A request that is too deep, or lacks a size, still shows how long its lists are.
+    if (price.sizeOutOfBounds) return price.sizeOutOfBounds.message;
     const { errors } = exchange.response;
-    return {
-      ...exchange,
-      price: pricer.cachedPrice(operation, () => {}),
-      hasErrors: Array.isArray(errors) && errors.length > 0,
-    };
+    return { ...exchange, price, hasErrors: Array.isArray(errors) && errors.length > 0 };
   } catch (error) {
     if (error instanceof RefusalError) return error.message;
     throw error;

@@ -11,7 +11,7 @@ import {
 import { type ExplainedField, explainPrice } from '../cost-limit/pricing/explain.ts';
 import { selectOperation } from '../cost-limit/pricing/operation.ts';
 import type { Pricer } from '../cost-limit/pricing/pricer.ts';
-import { rejectionFrom } from '../cost-limit/refusal.ts';
+import { RefusalError, rejectionFrom } from '../cost-limit/refusal.ts';
 import { compile } from './compile.ts';
 import { type Guess, guessesIn } from './guesses.ts';
 import type { FoundOperation } from './operations.ts';
@@ -60,14 +60,13 @@ export function priceOperation(
 
   const assumed = new Map<string, AssumedSize>();
   const operation = selectOperation(schema, document, { variables, allowsUnknownVariables: true });
-  const price = pricer.price(operation, {
-    onUnknownSize({ field, argument, most }) {
-      const isLimit = Number.isFinite(most);
-      const size = isLimit ? most : USUAL_MAX_PAGE_SIZE;
-      assumed.set(`${field} ${argument}`, { field, argument, size, isLimit });
-      return size;
-    },
+  const price = pricer.price(operation, undefined, ({ field, argument, most }) => {
+    const isLimit = Number.isFinite(most);
+    const size = isLimit ? most : USUAL_MAX_PAGE_SIZE;
+    assumed.set(`${field} ${argument}`, { field, argument, size, isLimit });
+    return size;
   });
+  if (price.refusal) throw new RefusalError(price.refusal);
   const text = found.sentText ?? print(document);
   const guesses = guessesIn(price);
   return {

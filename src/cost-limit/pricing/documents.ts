@@ -85,9 +85,12 @@ export function guardStack<Result>(work: () => Result): Result {
   try {
     return work();
   } catch (error) {
-    if (!(error instanceof RangeError)) throw error;
-    throw rejection('DOCUMENT_TOO_LARGE', 'The document is nested too deeply. Flatten it.');
+    throw error instanceof RangeError ? nestedTooDeeply() : error;
   }
+}
+
+export function nestedTooDeeply(): RefusalError {
+  return rejection('DOCUMENT_TOO_LARGE', 'The document is nested too deeply. Flatten it.');
 }
 
 function tooManyTokens({ maxTokens }: Limits): RefusalError {

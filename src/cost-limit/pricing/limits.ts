@@ -28,6 +28,8 @@ export function limitsOver(given: Partial<Limits> = {}): Limits {
 /** An alias is repeated for every item of every page above it, so its length multiplies the response's. */
 export const MAX_ALIAS_LENGTH = 128;
 export const MAX_EXPANDED_FIELDS = 10_000;
+/** Whatever `maxDepth` and the mode are, since all that reads a plan recurses. */
+export const MAX_PLAN_DEPTH = 250;
 export const MAX_SLICING_LIST_LENGTH = 1_000;
 /** Locating errors is much of what a bad document costs to validate. */
 export const MAX_REPORTED_ERRORS = 5;

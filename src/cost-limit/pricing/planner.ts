@@ -15,7 +15,8 @@ import {
 import { rejection } from '../refusal.ts';
 import { type ArgumentReader, createArgumentReader } from './arguments.ts';
 import { createFieldCollector, type FieldCollector, type MergedField } from './collect-fields.ts';
-import { MAX_ALIAS_LENGTH, MAX_EXPANDED_FIELDS } from './limits.ts';
+import { nestedTooDeeply } from './documents.ts';
+import { MAX_ALIAS_LENGTH, MAX_EXPANDED_FIELDS, MAX_PLAN_DEPTH } from './limits.ts';
 import type { Operation } from './operation.ts';
 import type { Branch, Extent, PlannedField, QueryPlan, Selection } from './plan.ts';
 import type { Field, PriceList } from './price-list.ts';
@@ -28,7 +29,7 @@ const META_FIELDS = new Map<string, Field>(
   [SchemaMetaFieldDef, TypeMetaFieldDef, TypeNameMetaFieldDef].map((field) => [field.name, field]),
 );
 
-/** Throws a `RefusalError` for a page size, alias or expansion past its limit. */
+/** Throws a `RefusalError` for an alias, a depth or an expansion past its fixed limit. */
 export function planOperation(prices: PriceList, operation: Operation, sizeRules: SizeRules): QueryPlan {
   const { definition, rootType } = operation;
   const planner = new Planner(prices, operation, sizeRules);
@@ -212,5 +213,6 @@ function extentOf(parts: readonly Extent[]): Extent {
       `The operation expands to more than ${MAX_EXPANDED_FIELDS} fields. Select fewer, or split it.`,
     );
   }
+  if (depth > MAX_PLAN_DEPTH) throw nestedTooDeeply();
   return { depth, expandedFields };
 }

@@ -13,6 +13,7 @@ import {
   type ComplexityEstimatorArgs,
   createComplexityRule,
 } from 'graphql-query-complexity';
+import type { Refusal } from '../refusal.ts';
 import type { Operation } from './operation.ts';
 import { type Branch, fieldCost, type PlannedField, type QueryPlan, wholePoints } from './plan.ts';
 import type { PriceList } from './price-list.ts';
@@ -20,6 +21,10 @@ import type { PriceList } from './price-list.ts';
 export interface Price {
   /** The most that the operation can cost, in whole points. */
   readonly requested: number;
+  /** Set if the operation is too deep, or a page size is missing or out of bounds. It has a price all the same. */
+  readonly refusal: Refusal | undefined;
+  /** The first refusal of a page size that was given. */
+  readonly sizeOutOfBounds: Refusal | undefined;
   readonly plan: QueryPlan;
   /** What each field of the plan costs, for one of the objects that hold it. */
   readonly fieldCosts: ReadonlyMap<PlannedField, number>;
@@ -41,7 +46,7 @@ export function pricePlan(
   { definition, writtenVariables }: Operation,
   plan: QueryPlan,
   context: object | undefined,
-): Price {
+): Omit<Price, 'refusal' | 'sizeOutOfBounds'> {
   const fieldCosts = new Map<PlannedField, number>();
   const selectionCosts = new Map<Branch['fields'], number>();
   const branchCosts = new Map<Branch, number>();

@@ -1,5 +1,5 @@
 import { GraphQLError, type GraphQLSchema } from 'graphql';
-import { type Refusal, rejection, rejectionFrom } from '../refusal.ts';
+import { type Refusal, rejected, rejectionFrom } from '../refusal.ts';
 import { Documents, guardStack } from './documents.ts';
 import { type Limits, limitsOver } from './limits.ts';
 import type { Operation } from './operation.ts';
@@ -8,7 +8,7 @@ import { type Price, pricePlan } from './price.ts';
 import { PriceCache } from './price-cache.ts';
 import { type PriceList, type PricingOptions, readPriceList } from './price-list.ts';
 import type { OnUnknownName } from './price-list-error.ts';
-import type { Leniency } from './sizing.ts';
+import type { OnUnknownSize, SizeProblem } from './sizing.ts';
 
 export interface PricerOptions {
   readonly limits?: Partial<Limits>;
@@ -17,7 +17,7 @@ export interface PricerOptions {
   readonly introspection?: boolean;
 }
 
-/** Prices the operations of one schema. Its methods throw a `RefusalError` for one that is past a limit. */
+/** Prices the operations of one schema. Its methods throw a `RefusalError` for one that is invalid or too large. */
 export class Pricer {
   readonly priceList: PriceList;
   readonly documents: Documents;
@@ -36,40 +36,36 @@ export class Pricer {
   }
 
   /** `context` is given to the estimators. */
-  price(operation: Operation, leniency?: Leniency, context?: object): Price {
+  price(operation: Operation, context?: object, onUnknownSize?: OnUnknownSize): Price {
     const { maxDepth, maxPageSize } = this.#limits;
     const { priceList } = this;
-    const sizeRules = { maxPageSize, unboundedSize: priceList.unboundedSize, ...leniency };
+    const problems: SizeProblem[] = [];
+    const sizeRules = { maxPageSize, unboundedSize: priceList.unboundedSize, onUnknownSize, problems };
     try {
       const plan = guardStack(() => planOperation(priceList, operation, sizeRules));
-      const { depth } = plan;
-      if (depth > maxDepth) {
-        const message = `The operation is ${depth} fields deep, and the limit is ${maxDepth}. Fetch the deeper part separately.`;
-        throw rejection('MAX_DEPTH_EXCEEDED', message, { depth, maxDepth });
-      }
-      return pricePlan(priceList, operation, plan, context);
+      return {
+        ...pricePlan(priceList, operation, plan, context),
+        refusal: problems[0]?.refusal ?? depthRefusal(plan.depth, maxDepth),
+        sizeOutOfBounds: problems.find(({ isMissing }) => !isMissing)?.refusal,
+      };
     } catch (error) {
       // A variable that has a default may be sent as null, which a required argument does not take.
       throw error instanceof GraphQLError ? rejectionFrom('GRAPHQL_VALIDATION_FAILED', [error]) : error;
     }
   }
 
-  cachedPrice(operation: Operation, onMissingSize?: (refusal: Refusal) => void, context?: object): Price {
+  cachedPrice(operation: Operation, context?: object): Price {
     const known = this.#cache.get(operation);
     if (known) return known;
+    const price = this.price(operation, context);
     // An estimator may read any argument, or the context.
-    let isCacheable = this.priceList.estimators.length === 0;
-    const leniency: Leniency = {
-      onMissingSize:
-        onMissingSize &&
-        ((refusal) => {
-          // Every request that lacks a size must be reported.
-          isCacheable = false;
-          onMissingSize(refusal);
-        }),
-    };
-    const price = this.price(operation, leniency, context);
-    if (isCacheable) this.#cache.set(operation, price);
+    if (this.priceList.estimators.length === 0) this.#cache.set(operation, price);
     return price;
   }
+}
+
+function depthRefusal(depth: number, maxDepth: number): Refusal | undefined {
+  if (depth <= maxDepth) return undefined;
+  const message = `The operation is ${depth} fields deep, and the limit is ${maxDepth}. Fetch the deeper part separately.`;
+  return rejected('MAX_DEPTH_EXCEEDED', message, { depth, maxDepth });
 }

@@ -15,7 +15,7 @@ import {
   valueFromASTUntyped,
 } from 'graphql';
 import { isRecord } from '../../utils/is-record.ts';
-import { type Refusal, rejection } from '../refusal.ts';
+import { type Refusal, rejected } from '../refusal.ts';
 import { MAX_SLICING_LIST_LENGTH } from './limits.ts';
 import { UNKNOWN } from './operation.ts';
 import type { SizeOrigin } from './plan.ts';
@@ -50,16 +50,20 @@ export interface HandedSize extends Size {
   readonly path: Path;
 }
 
-export interface Leniency {
-  /** Called in place of refusing a field that lacks its required size. If it returns, a default is priced. */
-  readonly onMissingSize?: ((refusal: Refusal) => void) | undefined;
-  /** Gives the size to price when it rests on an unknown variable. `most` may be infinite. */
-  readonly onUnknownSize?: (size: { field: string; argument: string; most: number }) => number;
+/** Gives the size to price when it rests on an unknown variable. `most` may be infinite. */
+export type OnUnknownSize = (size: { field: string; argument: string; most: number }) => number;
+
+export interface SizeProblem {
+  readonly refusal: Refusal;
+  readonly isMissing: boolean;
 }
 
-export interface SizeRules extends Leniency {
+export interface SizeRules {
   readonly maxPageSize: number;
   readonly unboundedSize: number | null;
+  readonly onUnknownSize: OnUnknownSize | undefined;
+  /** Each size that breaks a rule is added, and still gets a price. */
+  readonly problems: SizeProblem[];
 }
 
 interface SizedField {
@@ -100,7 +104,7 @@ export function mayHaveField(type: GraphQLOutputType, name: string): boolean {
   return isAbstractType(named) || (isObjectType(named) && name in named.getFields());
 }
 
-/** The size that a field's own arguments or annotation give it. Throws for one out of bounds. */
+/** The size that a field's own arguments or annotation give it. */
 export function ownSize(
   field: SizedField,
   { slicers, slicerRequired, assumedSize }: Sizing,
@@ -108,12 +112,13 @@ export function ownSize(
   rules: SizeRules,
 ): Size | undefined {
   const sizes = slicers.flatMap((slicer) => sliceSize(field, slicer, given, rules) ?? []);
-  if (sizes.length > 0) return { size: Math.max(...sizes), source: 'argument', levelsUp: 0 };
+  // An infinite size would make the price of free items NaN.
+  if (sizes.length > 0)
+    return { size: Math.min(Math.max(...sizes), Number.MAX_VALUE), source: 'argument', levelsUp: 0 };
   if (slicerRequired) {
     const names = slicers.map((slicer) => `"${dottedName(slicer)}"`).join(' or ');
-    const refused = rejection('INVALID_PAGE_SIZE', `"${field.name}" needs a page size. Give it ${names}.`);
-    if (!rules.onMissingSize) throw refused;
-    rules.onMissingSize(refused.refusal);
+    const refusal = rejected('INVALID_PAGE_SIZE', `"${field.name}" needs a page size. Give it ${names}.`);
+    rules.problems.push({ refusal, isMissing: true });
   }
   return assumedSize === undefined ? undefined : { size: assumedSize, source: 'assumed', levelsUp: 0 };
 }
@@ -122,12 +127,14 @@ function sliceSize(
   field: SizedField,
   slicer: readonly Input[],
   given: Record<string, unknown>,
-  { maxPageSize, unboundedSize, onUnknownSize }: SizeRules,
+  { maxPageSize, unboundedSize, onUnknownSize, problems }: SizeRules,
 ): number | undefined {
   let value: unknown = given;
   let takesList = false;
+  let byDefault: unknown;
   for (const input of slicer) {
-    if (value !== UNKNOWN) value = (isRecord(value) ? value[input.name] : undefined) ?? defaultOf(input);
+    byDefault = defaultOf(input);
+    if (value !== UNKNOWN) value = (isRecord(value) ? value[input.name] : undefined) ?? byDefault;
     takesList = isListType(getNullableType(input.type));
   }
   if (value == null) return undefined;
@@ -139,24 +146,35 @@ function sliceSize(
     });
   }
 
-  const outOfBounds = (expectation: string) =>
-    rejection('INVALID_PAGE_SIZE', `"${dottedName(slicer)}" of "${field.name}" ${expectation}.`);
+  function refuse(problem: string): void {
+    const message = `"${dottedName(slicer)}" of "${field.name}" ${problem}.`;
+    problems.push({ refusal: rejected('INVALID_PAGE_SIZE', message), isMissing: false });
+  }
   if (takesList) {
     const length = Array.isArray(value) ? value.length : 1;
-    if (length <= MAX_SLICING_LIST_LENGTH) return length;
-    throw outOfBounds(`holds ${length} items, and may hold ${MAX_SLICING_LIST_LENGTH}`);
+    if (length > MAX_SLICING_LIST_LENGTH)
+      refuse(`holds ${length} items, and may hold ${MAX_SLICING_LIST_LENGTH}`);
+    return length;
   }
-  // A custom scalar, such as a big integer, may arrive as a string.
-  const size = ['number', 'string', 'bigint'].includes(typeof value) ? Math.ceil(Number(value)) : Number.NaN;
+  const size = numberIn(value);
   if (Number.isNaN(size)) return undefined;
-  if (size > maxPageSize) throw outOfBounds(`is ${size}, and may be at most ${maxPageSize}`);
+  if (size > maxPageSize) refuse(`is ${size}, and may be at most ${maxPageSize}`);
   if (size >= 0) return size;
 
-  if (unboundedSize === null) throw outOfBounds(`is ${size}, and cannot be negative`);
+  if (unboundedSize === null) {
+    refuse(`is ${size}, and cannot be negative`);
+    return numberIn(byDefault) >= 0 ? numberIn(byDefault) : undefined;
+  }
   // Prisma reads `take: -5000` as the last 5,000.
   const priced = Math.max(unboundedSize, -size);
-  if (priced <= maxPageSize) return priced;
-  throw outOfBounds(`is ${size}, which counts as ${priced}, and may be at most ${maxPageSize}`);
+  if (priced > maxPageSize)
+    refuse(`is ${size}, which counts as ${priced}, and may be at most ${maxPageSize}`);
+  return priced;
+}
+
+/** A custom scalar, such as a big integer, may arrive as a string. */
+function numberIn(value: unknown): number {
+  return ['number', 'string', 'bigint'].includes(typeof value) ? Math.ceil(Number(value)) : Number.NaN;
 }
 
 /** graphql 17 keeps a default under `default`, as a value or as a literal. */

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { buildSchema } from 'graphql';
-import { expect, test, vi } from 'vitest';
+import { expect, test } from 'vitest';
 import { explainPrice } from '../../../src/cost-limit/pricing/explain.ts';
 import { selectOperation } from '../../../src/cost-limit/pricing/operation.ts';
 import { Pricer } from '../../../src/cost-limit/pricing/pricer.ts';
@@ -49,7 +49,7 @@ const VARIABLES = {
 
 const pricer = new Pricer(schema);
 const select = (text, variables) => selectOperation(schema, pricer.documents.parse(text), { variables });
-const cached = (text, variables, onMissingSize) => pricer.cachedPrice(select(text, variables), onMissingSize);
+const cached = (text, variables) => pricer.cachedPrice(select(text, variables));
 
 test.each(Object.keys(VARIABLES))('a cached price is the price, as $%s varies', (name) => {
   const property = fc.property(some({ [name]: VARIABLES[name] }), (variables) => {
@@ -66,9 +66,9 @@ test('requests that differ only in ids and words share a price', () => {
 });
 
 test('every request that lacks a size is told', () => {
-  const onMissingSize = vi.fn();
-  times(3, () => cached('{ beans { id } }', {}, onMissingSize));
-  expect(onMissingSize).toHaveBeenCalledTimes(3);
+  const prices = times(3, () => cached('{ beans { id } }', {}));
+  expect(prices.map(({ refusal }) => refusal.code)).toEqual(Array(3).fill('INVALID_PAGE_SIZE'));
+  expect(new Set(prices).size).toBe(1);
 });
 
 test('old prices make room for new ones', () => {

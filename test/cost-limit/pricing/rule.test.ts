@@ -85,7 +85,7 @@ describe('requested cost', () => {
   });
 
   test('a required slicing argument that is missing is refused', () => {
-    expect(() => price('{ window { id } }')).toThrow(
+    expect(price('{ window { id } }').refusal.message).toBe(
       '"window" needs a page size. Give it "first" or "last".',
     );
   });
@@ -95,7 +95,8 @@ describe('requested cost', () => {
     const withIds = (count) =>
       price(query, { variables: { ids: Array(count).fill(1) }, limits: { maxPageSize: 10 } });
     expect(withIds(1000).requested).toBe(1000);
-    expect(() => withIds(1001)).toThrow('holds 1001 items, and may hold 1000');
+    expect(withIds(1000).refusal).toBeUndefined();
+    expect(withIds(1001).refusal.message).toMatch('holds 1001 items, and may hold 1000');
   });
 
   test('an empty page above pages that overflow has a finite price', () => {
