@@ -129,7 +129,8 @@ export class Meter<C extends Client = Client, Context = void> {
   /** Prices a request, and charges nothing. Throws a `RefusalError` if it is invalid or past a limit. */
   price(request: PriceRequest): { requestedQueryCost: number; depth: number; fields: ExplainedField[] } {
     const { pricer, operation } = this.#operationOf(request);
-    const price = pricer.cachedPrice(operation, undefined, request.estimatorContext);
+    const price = pricer.cachedPrice(operation, request.estimatorContext);
+    if (price.refusal) throw new RefusalError(price.refusal);
     return { requestedQueryCost: price.requested, depth: price.plan.depth, fields: explainPrice(price) };
   }
 
@@ -155,11 +156,9 @@ export class Meter<C extends Client = Client, Context = void> {
       quote = this.allowance.measure(id, () => {
         const { pricer, document, operation } = this.#operationOf(request);
         operationName = operation.definition.name?.value;
-        return {
-          document,
-          operation,
-          price: pricer.cachedPrice(operation, enforce, request.estimatorContext),
-        };
+        const price = pricer.cachedPrice(operation, request.estimatorContext);
+        enforce(price.refusal);
+        return { document, operation, price };
       });
 
       decision = costMode === 'estimate' ? ESTIMATE : request.onQuote && (await request.onQuote(quote));
