@@ -1,6 +1,7 @@
 import { GraphQLSchema } from 'graphql';
 import { parseSchema } from '../platform/graphql/schema-file.ts';
 import { withoutInaccessible } from './inaccessible.ts';
+import { withLenientScalars } from './lenient-scalars.ts';
 
 /** Whether the upstream may have types or fields that this schema leaves out on purpose. */
 export function hasHiddenParts({ extensions }: GraphQLSchema): boolean {
@@ -15,5 +16,5 @@ export function upstreamSchema(text: string, name: string): GraphQLSchema {
     hasHiddenParts = visible !== written;
     return visible;
   });
-  return new GraphQLSchema({ ...schema.toConfig(), extensions: { hasHiddenParts } });
+  return withLenientScalars(new GraphQLSchema({ ...schema.toConfig(), extensions: { hasHiddenParts } }));
 }

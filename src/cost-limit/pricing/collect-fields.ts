@@ -13,6 +13,7 @@ import {
 } from 'graphql';
 import { rejection } from '../refusal.ts';
 import type { Operation } from './operation.ts';
+import { lenientInputsOf } from './variables.ts';
 
 /** Merging can make a small document yield exponentially many distinct selections. */
 const MAX_STEPS = 200_000;
@@ -53,8 +54,12 @@ export function createFieldCollector(schema: GraphQLSchema, operation: Operation
   }
 
   function conditionOf(directive: DirectiveNode): unknown {
-    const condition = directive.arguments?.find(({ name }) => name.value === 'if');
-    return condition && valueFromASTUntyped(condition.value, operation.writtenVariables);
+    const argument = directive.arguments?.find(({ name }) => name.value === 'if');
+    const condition = argument && valueFromASTUntyped(argument.value, operation.writtenVariables);
+    if (condition == null || typeof condition === 'boolean' || !lenientInputsOf(schema)) return condition;
+    throw new GraphQLError(`The "if" of @${directive.name.value} must be true or false.`, {
+      nodes: directive,
+    });
   }
 
   function appliesTo(type: GraphQLObjectType, condition: NamedTypeNode | undefined): boolean {

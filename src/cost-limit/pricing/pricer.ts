@@ -9,6 +9,7 @@ import { PriceCache } from './price-cache.ts';
 import { type PriceList, type PricingOptions, readPriceList } from './price-list.ts';
 import type { OnUnknownName } from './price-list-error.ts';
 import type { OnUnknownSize, SizeProblem } from './sizing.ts';
+import { lenientInputsOf } from './variables.ts';
 
 export interface PricerOptions {
   readonly limits?: Partial<Limits>;
@@ -40,7 +41,9 @@ export class Pricer {
     const { maxDepth, maxPageSize } = this.#limits;
     const { priceList } = this;
     const problems: SizeProblem[] = [];
-    const sizeRules = { maxPageSize, unboundedSize: priceList.unboundedSize, onUnknownSize, problems };
+    const { schema, unboundedSize } = priceList;
+    const hasLenientInputs = lenientInputsOf(schema) !== undefined;
+    const sizeRules = { maxPageSize, unboundedSize, hasLenientInputs, onUnknownSize, problems };
     try {
       const plan = guardStack(() => planOperation(priceList, operation, sizeRules));
       return {

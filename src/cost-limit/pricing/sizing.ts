@@ -8,6 +8,7 @@ import {
   isInputObjectType,
   isListType,
   isObjectType,
+  isSpecifiedScalarType,
   Kind,
   parse,
   type SelectionSetNode,
@@ -61,6 +62,8 @@ export interface SizeProblem {
 export interface SizeRules {
   readonly maxPageSize: number;
   readonly unboundedSize: number | null;
+  /** Whether a value of a built-in scalar may be of any kind. */
+  readonly hasLenientInputs: boolean;
   readonly onUnknownSize: OnUnknownSize | undefined;
   /** Each size that breaks a rule is added, and still gets a price. */
   readonly problems: SizeProblem[];
@@ -127,7 +130,7 @@ function sliceSize(
   field: SizedField,
   slicer: readonly Input[],
   given: Record<string, unknown>,
-  { maxPageSize, unboundedSize, onUnknownSize, problems }: SizeRules,
+  { maxPageSize, unboundedSize, hasLenientInputs, onUnknownSize, problems }: SizeRules,
 ): number | undefined {
   let value: unknown = given;
   let takesList = false;
@@ -150,6 +153,10 @@ function sliceSize(
     const message = `"${dottedName(slicer)}" of "${field.name}" ${problem}.`;
     problems.push({ refusal: rejected('INVALID_PAGE_SIZE', message), isMissing: false });
   }
+  function asIfNotGiven(problem: string): number | undefined {
+    refuse(problem);
+    return numberIn(byDefault) >= 0 ? numberIn(byDefault) : undefined;
+  }
   if (takesList) {
     const length = Array.isArray(value) ? value.length : 1;
     if (length > MAX_SLICING_LIST_LENGTH)
@@ -157,19 +164,23 @@ function sliceSize(
     return length;
   }
   const size = numberIn(value);
+  // Servers differ on what `true`, `""` or `"1_000"` means.
+  if (hasLenientInputs && typeof value !== 'number' && !/^-?\d+$/.test(String(value)) && isBuiltIn(slicer))
+    return asIfNotGiven('is not a number');
   if (Number.isNaN(size)) return undefined;
   if (size > maxPageSize) refuse(`is ${size}, and may be at most ${maxPageSize}`);
   if (size >= 0) return size;
 
-  if (unboundedSize === null) {
-    refuse(`is ${size}, and cannot be negative`);
-    return numberIn(byDefault) >= 0 ? numberIn(byDefault) : undefined;
-  }
+  if (unboundedSize === null) return asIfNotGiven(`is ${size}, and cannot be negative`);
   // Prisma reads `take: -5000` as the last 5,000.
   const priced = Math.max(unboundedSize, -size);
   if (priced > maxPageSize)
     refuse(`is ${size}, which counts as ${priced}, and may be at most ${maxPageSize}`);
   return priced;
+}
+
+function isBuiltIn(slicer: readonly Input[]): boolean {
+  return slicer.some(({ type }) => isSpecifiedScalarType(getNamedType(type)));
 }
 
 /** A custom scalar, such as a big integer, may arrive as a string. */

@@ -1,4 +1,4 @@
-import { type GraphQLSchema, getVariableValues, Kind, type VariableDefinitionNode } from 'graphql';
+import { type GraphQLSchema, getVariableValues, isSchema, Kind, type VariableDefinitionNode } from 'graphql';
 import { rejectionFrom } from '../refusal.ts';
 import { MAX_REPORTED_ERRORS } from './limits.ts';
 
@@ -12,6 +12,11 @@ const IS_USUAL = new Map<string, (value: unknown) => boolean>([
   ['Int', (value) => typeof value === 'number' && (value | 0) === value],
 ]);
 
+/** A proxy's schema leaves scalar values for its upstream to judge, so pricing must check those that it reads. */
+export function lenientInputsOf({ extensions }: GraphQLSchema): GraphQLSchema | undefined {
+  return isSchema(extensions.lenientInputs) ? extensions.lenientInputs : undefined;
+}
+
 /** Throws a `RefusalError` if a value does not fit its variable's type. */
 export function assertValidVariables(
   schema: GraphQLSchema,
@@ -21,7 +26,8 @@ export function assertValidVariables(
   // Coercing takes longer than finding a cached price, and the executor will do it again.
   const doubtful = declared.filter((node) => !isPlainlyValid(node, given));
   if (doubtful.length === 0) return;
-  const { errors } = getVariableValues(schema, doubtful, given, { maxErrors: MAX_REPORTED_ERRORS });
+  const inputs = lenientInputsOf(schema) ?? schema;
+  const { errors } = getVariableValues(inputs, doubtful, given, { maxErrors: MAX_REPORTED_ERRORS });
   if (errors) throw rejectionFrom('GRAPHQL_VALIDATION_FAILED', errors, { hasInvalidVariables: true });
 }
 
