@@ -1,7 +1,13 @@
-import { GraphQLSchema } from 'graphql';
+import { type DocumentNode, GraphQLSchema, Kind, parse } from 'graphql';
 import { parseSchema } from '../platform/graphql/schema-file.ts';
 import { withoutInaccessible } from './inaccessible.ts';
 import { withLenientScalars } from './lenient-scalars.ts';
+
+/** Servers add these by plugin, and a supergraph never declares them. A nullable `if` accepts what any server does. */
+const INCREMENTAL_DIRECTIVES = {
+  defer: 'directive @defer(if: Boolean = true, label: String) on FRAGMENT_SPREAD | INLINE_FRAGMENT',
+  stream: 'directive @stream(if: Boolean = true, label: String, initialCount: Int = 0) on FIELD',
+};
 
 /** Whether the upstream may have types or fields that this schema leaves out on purpose. */
 export function hasHiddenParts({ extensions }: GraphQLSchema): boolean {
@@ -14,7 +20,17 @@ export function upstreamSchema(text: string, name: string): GraphQLSchema {
   const schema = parseSchema(text, name, (written) => {
     const visible = withoutInaccessible(written);
     hasHiddenParts = visible !== written;
-    return visible;
+    return withIncrementalDirectives(visible);
   });
   return withLenientScalars(new GraphQLSchema({ ...schema.toConfig(), extensions: { hasHiddenParts } }));
+}
+
+function withIncrementalDirectives(document: DocumentNode): DocumentNode {
+  const declared = document.definitions.flatMap((node) =>
+    node.kind === Kind.DIRECTIVE_DEFINITION ? node.name.value : [],
+  );
+  const missing = Object.entries(INCREMENTAL_DIRECTIVES).flatMap(([name, sdl]) =>
+    declared.includes(name) ? [] : parse(sdl).definitions,
+  );
+  return { ...document, definitions: [...document.definitions, ...missing] };
 }

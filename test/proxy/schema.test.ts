@@ -112,7 +112,8 @@ describe('hidden fields', () => {
   ])('are found under @link(%s)', ([link, name]) => {
     const sdl = `extend schema @link(${link}) type Query { a: Int, b: Int @${name} }
       enum join__Graph { BILLING } type Old { id: ID } extend type Old @${name}`;
-    expect(printSchema(upstreamSchema(sdl, 'shop.graphql'))).toBe('type Query {\n  a: Int\n}');
+    const printed = printSchema(upstreamSchema(sdl, 'shop.graphql'));
+    expect(printed.replace(/directive @(defer|stream).*\n\n/g, '')).toBe('type Query {\n  a: Int\n}');
   });
 });
 
