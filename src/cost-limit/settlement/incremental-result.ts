@@ -1,58 +1,96 @@
-import type { ExecutionResult } from 'graphql';
 import { asRecord, isRecord } from '../../utils/is-record.ts';
 
 type Path = readonly (string | number)[];
 
-/** It has a `path` in the older format. In graphql 17's, it has the `id` of a pending entry, and a path from there. */
-interface Increment {
-  readonly path?: Path;
-  readonly id?: string;
-  readonly subPath?: Path;
-  readonly data?: unknown;
-  readonly items?: readonly unknown[] | null;
-}
+/** Merging recurses. Only the inside of a JSON scalar can be deeper, and that costs nothing. */
+const MAX_LEVELS = 1000;
 
-interface Part extends ExecutionResult {
-  readonly pending?: readonly { readonly id: string; readonly path: Path }[];
-  readonly incremental?: readonly Increment[];
-}
-
-/** Puts the parts of a deferred or streamed result together, so that the whole can be priced. */
+/**
+ * Puts the parts of a deferred or streamed result together, so that the whole can be priced. Servers send three formats:
+ *
+ * - Each part is one increment, with a `path`, and `data` or `items`. A streamed item may be `data` at its index.
+ * - A part lists such increments under `incremental`.
+ * - Each of those has no `path`, but the `id` of a `pending` entry, and perhaps a `subPath` from there.
+ */
 export class IncrementalResult {
-  /** A copy, without prototypes: a response key may be "__proto__". */
-  readonly data: Record<string, unknown> = Object.create(null);
-  readonly #pendingPaths = new Map<string | undefined, Path>();
+  /** A copy, without prototypes: a response key may be "__proto__". Parts come in any order, so lists may have gaps. */
+  readonly #whole: Record<string, unknown> = Object.create(null);
+  readonly #pendingPaths = new Map<unknown, Path>();
 
-  add({ data, pending = [], incremental = [] }: Part): void {
-    merged(this.data, data);
-    for (const { id, path } of pending) this.#pendingPaths.set(id, path);
-    for (const increment of incremental) {
-      const { data, items } = increment;
-      const target = this.#pathOf(increment).reduce<unknown>(
-        (parent, key) => (Array.isArray(parent) ? parent[Number(key)] : asRecord(parent)[key]),
-        this.data,
-      );
-      if (!items) merged(target, data);
-      else if (Array.isArray(target)) target.push(...items.map((item) => merged(undefined, item)));
-    }
+  get data(): unknown {
+    return withoutGaps(this.#whole);
   }
 
-  /** The path of the object or list that an increment adds to. */
-  #pathOf({ path, id, subPath = [], items }: Increment): Path {
-    // In the older format, the path of streamed items ends in the first one's index.
-    if (path) return items ? path.slice(0, -1) : path;
-    return [...(this.#pendingPaths.get(id) ?? []), ...subPath];
+  /** What is malformed adds nothing. */
+  add(part: unknown): void {
+    if (!isRecord(part)) return;
+    for (const { id, path } of recordsIn(part.pending)) if (isPath(path)) this.#pendingPaths.set(id, path);
+    this.#addAt(part.path ?? [], part);
+    for (const increment of recordsIn(part.incremental))
+      this.#addAt(increment.path ?? this.#pendingPathOf(increment), increment);
+  }
+
+  #pendingPathOf({ id, subPath = [] }: Record<string, unknown>): Path | undefined {
+    return isPath(subPath) ? this.#pendingPaths.get(id)?.concat(subPath) : undefined;
+  }
+
+  #addAt(path: unknown, { data, items }: Record<string, unknown>): void {
+    if (!isPath(path)) return;
+    if (data !== undefined) merged(this.#whole, nestedAt(path, data));
+    if (!Array.isArray(items)) return;
+    // The path is that of the first item, or else that of the list to append to.
+    const last = path.at(-1);
+    const [listPath, start] =
+      typeof last === 'number' ? [path.slice(0, -1), last] : [path, this.#lengthAt(path)];
+    for (const [index, item] of items.entries())
+      merged(this.#whole, nestedAt([...listPath, start + index], item));
+  }
+
+  #lengthAt(path: Path): number {
+    const list = path.reduce<unknown>(
+      (parent, key) => (Array.isArray(parent) ? parent[Number(key)] : asRecord(parent)[key]),
+      this.#whole,
+    );
+    return Array.isArray(list) ? list.length : 0;
   }
 }
 
-function merged(held: unknown, added: unknown): unknown {
+function recordsIn(value: unknown): Record<string, unknown>[] {
+  return Array.isArray(value) ? value.filter(isRecord) : [];
+}
+
+function isPath(value: unknown): value is Path {
+  const isKey = (key: unknown) => typeof key === 'string' || (Number.isInteger(key) && Number(key) >= 0);
+  return Array.isArray(value) && value.length < MAX_LEVELS && value.every(isKey);
+}
+
+/** A result that holds only this value. */
+function nestedAt(path: Path, value: unknown): unknown {
+  return path.reduceRight(
+    (inner, key) => (typeof key === 'number' ? Object.assign([], { [key]: inner }) : { [key]: inner }),
+    value,
+  );
+}
+
+/** What is held is never replaced by a value of another kind. */
+function merged(held: unknown, added: unknown, level = 0): unknown {
+  if (level > MAX_LEVELS) return held;
   if (Array.isArray(added)) {
-    const list: unknown[] = Array.isArray(held) ? held : [];
-    for (const [index, item] of added.entries()) list[index] = merged(list[index], item);
+    const list = held ?? [];
+    if (!Array.isArray(list)) return held;
+    for (const index of Object.keys(added).map(Number))
+      list[index] = merged(list[index], added[index], level + 1);
     return list;
   }
   if (!isRecord(added)) return held ?? added;
-  const object: Record<string, unknown> = isRecord(held) ? held : Object.create(null);
-  for (const [key, value] of Object.entries(added)) object[key] = merged(object[key], value);
+  const object: unknown = held ?? Object.create(null);
+  if (!isRecord(object)) return held;
+  for (const [key, value] of Object.entries(added)) object[key] = merged(object[key], value, level + 1);
   return object;
+}
+
+function withoutGaps(value: unknown): unknown {
+  if (Array.isArray(value)) return Object.values(value).map(withoutGaps);
+  if (!isRecord(value)) return value;
+  return Object.fromEntries(Object.entries(value).map(([key, field]) => [key, withoutGaps(field)]));
 }
