@@ -35,15 +35,21 @@ export function sampleOf(release, receiverUrl) {
 
   async function loadRedis(client) {
     // A quota that is counted for tomorrow applies today too, so midnight may pass during the test.
-    const day = Math.floor((Date.now() + 30 * MINUTE_MS) / DAY_MS);
+    const soon = new Date(Date.now() + 30 * MINUTE_MS);
+    const day = Math.floor(soon / DAY_MS);
+    const monthEnd = Date.UTC(soon.getUTCFullYear(), soon.getUTCMonth() + 1);
+    const quotas = {
+      daily: { period: day, endsAt: (day + 1) * DAY_MS },
+      monthly: { period: monthEnd, endsAt: monthEnd },
+    };
     for (const { key, type, value, expiresAt } of stores.redis) {
-      const isQuota = key.endsWith(':daily');
+      const quota = quotas[key.split(':').at(-1)];
       if (type === 'string')
-        await client.set(key, isQuota ? value.replace(/^\d+/, day) : value.replace(/\d+$/, later));
+        await client.set(key, quota ? value.replace(/^\d+/, quota.period) : value.replace(/\d+$/, later));
       else if (type === 'list') await client.rpush(key, value.map(later));
       else if (type === 'hash') await client.hset(key, value);
       else await client.zadd(key, later(value[1]), value[0]);
-      await client.pexpireat(key, isQuota ? (day + 1) * DAY_MS : later(expiresAt));
+      await client.pexpireat(key, quota?.endsAt ?? later(expiresAt));
     }
   }
 
