@@ -1,17 +1,22 @@
 import { setFlagsFromString } from 'node:v8';
-import type { Gateway } from '../gateway/index.ts';
+import type { Logger } from '../platform/log.ts';
+
+interface RunningGateway {
+  readonly url: string;
+  readonly adminUrl: string;
+  readonly services: { readonly log: Logger };
+  reload(): Promise<void>;
+  stop(): Promise<void>;
+}
 
 export const SETTINGS_HELP = `
 Settings: HOST, PORT, DATABASE_URL, REDIS_URL, DATA_DIR, CONFIG_FILE, LOG_LEVEL,
 ADMIN_TOKEN, METRICS_TOKEN, ADMIN_PORT. docs/metering/configuration.md has the rest.`;
 
 /** Serves until SIGINT or SIGTERM, and reloads on SIGHUP. */
-export async function runGateway(gateway: Gateway, welcome?: string): Promise<void> {
-  const {
-    url,
-    adminUrl,
-    services: { log },
-  } = gateway;
+export async function runGateway(gateway: RunningGateway, welcome?: string): Promise<void> {
+  const { url, adminUrl } = gateway;
+  const { log } = gateway.services;
   // By default, V8 lets garbage grow to several times the live heap before it collects.
   setFlagsFromString('--heap-growing-percent=40');
   process.on('SIGHUP', gateway.reload);

@@ -128,7 +128,7 @@ describe.skipIf(!programs.postgres || !programs.redis)('with several instances',
 
     // With its pool ended, every statement fails.
     await second.db.$client.end();
-    await second.stores.clientSettings.refresh();
+    await second.stores.directory.refresh();
     expect(await terms()).toEqual(expected);
     expect(second.logs.filter(({ msg }) => msg.startsWith("Cannot read the clients' settings"))).toHaveLength(
       1,

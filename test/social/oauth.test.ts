@@ -113,7 +113,7 @@ describe('OAuth', () => {
 
   test('a code needs its verifier, its redirect URI, its client and that client’s full key', async () => {
     const [[acme, member], other] = await Promise.all([cast(app), partnerApp(app)]);
-    const readKey = await app.stores.directory.createKey(Number(acme.partner.id.slice(4)), null, {
+    const readKey = await app.stores.directory.keys.create(acme.partner.id, {
       scope: 'read',
     });
     const exchange = await acme.consent(member);

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { parseInput, text } from '../../platform/graphql/input.ts';
+import { isPartnerId } from '../clients/ids.ts';
 import { type BilledClient, type BillingPage, billingPage } from '../ledger/billing.ts';
 import { checkedSpan } from '../ledger/span.ts';
 import { type AdminBuilder, FIRST, pageSize } from './builder.ts';
@@ -13,13 +14,14 @@ export function addBilling(builder: AdminBuilder): void {
     description: "One client's totals, with any points that were recovered after a crash.",
     fields: (t) => ({
       clientId: t.exposeID('clientId', { description: 'For `usage`.' }),
-      name: t.exposeString('name', {
+      name: t.string({
         nullable: true,
         description: 'Null for a client that is not a partner.',
+        resolve: async ({ clientId }, _, { directory }) => (await directory.findPartner(clientId))?.name,
       }),
       hasOwnTerms: t.boolean({
         description: 'Whether `updateClient` has given it a plan or overrides. False for a partner.',
-        resolve: ({ clientId }, _, { clientSettings }) => clientSettings.hasTerms(clientId),
+        resolve: ({ clientId }, _, { directory }) => !isPartnerId(clientId) && directory.hasTerms(clientId),
       }),
       ...totalFields(t),
     }),

@@ -2,12 +2,13 @@ import SchemaBuilder from '@pothos/core';
 import { GraphQLError, type GraphQLSchema } from 'graphql';
 import { z } from 'zod';
 import type { Database } from '../../platform/database/database.ts';
+import type { IdFormat } from '../../platform/graphql/ids.ts';
 import { parseInput } from '../../platform/graphql/input.ts';
 import type { Jobs } from '../../platform/jobs/queue.ts';
 import type { Logger } from '../../platform/log.ts';
-import type { ClientSettings } from '../clients/client-settings.ts';
 import type { Directory } from '../clients/directory.ts';
-import type { Partner } from '../clients/tables.ts';
+import type { Page } from '../clients/ids.ts';
+import type { ClientRecord } from '../clients/tables.ts';
 import type { DeprecatedUses } from '../deprecations/uses.ts';
 import type { Ledger } from '../ledger/ledger.ts';
 import type { TrafficRecorder } from '../traffic/recorder.ts';
@@ -21,7 +22,6 @@ export interface AdminContext {
   readonly db: Database;
   readonly jobs: Jobs;
   readonly directory: Directory;
-  readonly clientSettings: ClientSettings;
   readonly ledger: Ledger;
   readonly traffic: TrafficRecorder;
   /** The schema of the metered API. */
@@ -35,7 +35,7 @@ interface UserTypes {
   Context: AdminContext;
   DefaultFieldNullability: false;
   Scalars: { ID: { Input: string; Output: string }; DateTime: { Input: Date; Output: Date } };
-  Objects: { Partner: Partner };
+  Objects: { Partner: ClientRecord };
 }
 
 export type AdminTypes = PothosSchemaTypes.ExtendDefaultTypes<UserTypes>;
@@ -61,6 +61,15 @@ export const FIRST = {
   description: `How many, at most ${MAX_PAGE_SIZE}.`,
 } as const;
 
+export const AFTER = { description: 'The id that the page before ended with.' };
+
 export function pageSize(first: number): number {
   return parseInput(z.int().min(0).max(MAX_PAGE_SIZE), first, 'first');
+}
+
+export function pageOf(
+  { first, after }: { first: number; after?: string | null },
+  ids: IdFormat<number>,
+): Page {
+  return { first: pageSize(first), afterId: after ? ids.parse(after, 'after') : 0 };
 }

@@ -1,7 +1,7 @@
 import { parseInput, text } from '../../platform/graphql/input.ts';
 import type { Deprecation } from '../policy/deprecations.ts';
 import { type AdminBuilder, FIRST, pageSize } from './builder.ts';
-import { partnerOfClient } from './partners.ts';
+import { partnerOfClient } from './clients.ts';
 
 export function addDeprecations(builder: AdminBuilder): void {
   const use = builder.objectRef<{ clientId: string; lastUsedAt: Date }>('DeprecatedUse').implement({

@@ -17,7 +17,7 @@ import {
 import { checkedSpan, periodFor } from '../ledger/span.ts';
 import { usageByTenant, usageByUser } from '../ledger/tenant-usage.ts';
 import { type AdminBuilder, FIRST, pageSize } from './builder.ts';
-import { partnerOfClient } from './partners.ts';
+import { partnerOfClient } from './clients.ts';
 import { addUsageTypes, totalFields } from './usage-types.ts';
 
 const SKIP = { required: true, defaultValue: 0, description: 'How many the pages before held.' } as const;

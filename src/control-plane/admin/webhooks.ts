@@ -1,4 +1,4 @@
-import { deliveryIds, endpointIds, partnerIds } from '../clients/ids.ts';
+import { checkedPartnerId, deliveryIds, endpointIds } from '../clients/ids.ts';
 import {
   createEndpoint,
   deleteEndpoint,
@@ -8,8 +8,7 @@ import {
   setEndpointEnabled,
 } from '../webhooks/endpoints.ts';
 import type { Delivery, Endpoint } from '../webhooks/tables.ts';
-import { type AdminBuilder, FIRST } from './builder.ts';
-import { AFTER, pageOf } from './partners.ts';
+import { type AdminBuilder, AFTER, FIRST, pageOf } from './builder.ts';
 
 const EVENTS = 'The types of event that it gets.';
 const SCORE_ABOVE = 'If set, it gets only events that have a score above this.';
@@ -47,10 +46,7 @@ export function addWebhooks(builder: AdminBuilder, eventTypes: readonly string[]
     description: 'Where a partner is sent events.',
     fields: (t) => ({
       id: t.id({ description: 'Such as `whk_1`.', resolve: ({ id }) => endpointIds.format(id) }),
-      partnerId: t.id({
-        description: 'Whose it is.',
-        resolve: ({ partnerId }) => partnerIds.format(partnerId),
-      }),
+      partnerId: t.exposeID('clientId', { description: 'Whose it is.' }),
       url: t.exposeString('url', { description: 'What is posted to.' }),
       events: t.exposeStringList('events', { description: EVENTS }),
       scoreAbove: t.exposeInt('scoreAbove', { nullable: true, description: SCORE_ABOVE }),
@@ -100,7 +96,7 @@ export function addWebhooks(builder: AdminBuilder, eventTypes: readonly string[]
           scoreAbove: t.arg.int({ description: SCORE_ABOVE }),
         },
         async resolve(_, { partnerId, ...input }, { db, log }) {
-          const added = await createEndpoint(db, partnerIds.parse(partnerId, 'partnerId'), input, eventTypes);
+          const added = await createEndpoint(db, checkedPartnerId(partnerId, 'partnerId'), input, eventTypes);
           log.info({ partnerId, endpointId: endpointIds.format(added.id) }, 'Created a webhook endpoint');
           return added;
         },

@@ -1,212 +1,185 @@
-import { isDeepStrictEqual } from 'node:util';
-import { and, eq, gt, isNull, or, sql } from 'drizzle-orm';
-import { LRUCache } from 'lru-cache';
-import { z } from 'zod';
-import { Credentials, FRESH_MS } from '../../platform/credentials.ts';
+import { eq, gt, sql } from 'drizzle-orm';
 import type { Database } from '../../platform/database/database.ts';
-import { currentInstant, onlyRow } from '../../platform/database/sql.ts';
-import { fieldError } from '../../platform/graphql/errors.ts';
-import { parseInput, text } from '../../platform/graphql/input.ts';
-import { atMost } from '../../utils/at-most.ts';
-import type { PlansPolicy } from '../policy/plans.ts';
-import { KEY_PREFIX, partnerIds } from './ids.ts';
+import { onlyRow } from '../../platform/database/sql.ts';
+import { badInput, fieldError } from '../../platform/graphql/errors.ts';
+import { parseInput } from '../../platform/graphql/input.ts';
+import type { Logger } from '../../platform/log.ts';
+import { repeat } from '../../platform/repeat.ts';
+import { isPartnerId, type Page } from './ids.ts';
+import { clientChanges } from './inputs.ts';
+import { ApiKeys } from './keys.ts';
 import type { NamedPlan, Plans } from './plans.ts';
-import { redirectUris } from './redirect-uris.ts';
-import { type ApiKey, apiKeys, type Partner, partners } from './tables.ts';
+import { type ClientRecord, clients } from './tables.ts';
 
-const MAX_LIVE_KEYS = 100;
-const MAX_CACHED_PARTNERS = 10_000;
+const REFRESH_EVERY_MS = 2000;
+const ROWS_AT_ONCE = 5000;
+/** Every instance holds them all in memory. */
+const MAX_CLIENTS = 100_000;
 
-/** Shown in terminals and logs. */
-const caption = text(1, 100)
-  .trim()
-  .regex(/^\P{Cc}+$/u, 'must be one line that is not blank');
+/** Null for a client that is not a partner. */
+const partnerSerial = sql`substring(${clients.id} from '^prt_([0-9]+)$')::bigint`;
+/** With the clock in it, a database that was restored does not repeat a revision that instances have seen. */
+const nextRevision = sql`(select greatest(max(revision) + 1, (extract(epoch from clock_timestamp()) * 1000)::bigint) from ${clients})`;
 
-const changesInput = z.object({
-  name: caption.optional(),
-  plan: z.string('cannot be null').optional(),
-  overrides: z.looseObject({}).nullish(),
-  suspended: z.boolean('cannot be null').optional(),
-  redirectUris: redirectUris.optional(),
-  isPublicClient: z.boolean('cannot be null').optional(),
-});
-
-const keyInput = z.object({
-  label: z.preprocess((label) => label || null, caption.nullable()),
-  scope: z.literal('read', 'must be "read", or be left out').nullish(),
-  expiresAt: z
-    .date()
-    .refine((date) => date > new Date(), 'must be in the future')
-    .nullish(),
-});
-
-const isLive = and(
-  isNull(apiKeys.revokedAt),
-  or(isNull(apiKeys.expiresAt), gt(apiKeys.expiresAt, sql`now()`)),
-);
-
-export type KeyTerms = Pick<ApiKey, 'id' | 'partnerId' | 'scope' | 'expiresAt'>;
-
-/** A partner, as a request finds it. */
-export interface CallingPartner {
-  readonly id: string;
-  readonly plan: NamedPlan;
-  readonly suspended: boolean;
-  /** Undefined if the request has only a token that was issued to the partner. */
-  readonly key?: KeyTerms;
-}
-
-export interface Page {
-  readonly first: number;
-  readonly afterId: number;
-}
-
-/** Partners and their keys. A change holds at once on this instance, and within seconds on the others. */
+/**
+ * The record of each client that an operator has set something for. Each instance keeps a copy, and reads the changes
+ * in the background. So a request needs no statement for a record, and the last known ones outlast a database outage.
+ */
 export class Directory {
-  readonly keys = new Credentials(KEY_PREFIX, (hash) => this.#holderOf(hash));
   readonly plans: Plans;
+  readonly keys: ApiKeys;
+  readonly stop = repeat(REFRESH_EVERY_MS, () => this.refresh());
   readonly #db: Database;
-  readonly #recent = new LRUCache<number, Partner>({
-    ...atMost(MAX_CACHED_PARTNERS),
-    ttl: FRESH_MS,
-    ignoreFetchAbort: true,
-    fetchMethod: (id) => this.find(id),
-  });
+  readonly #log: Logger;
+  readonly #records = new Map<string, ClientRecord>();
+  readonly #idsWithMode = new Set<string>();
+  #revision = 0;
+  #isFailing = false;
 
-  constructor(db: Database, plans: Plans) {
+  constructor(db: Database, plans: Plans, log: Logger) {
     this.#db = db;
+    this.#log = log;
     this.plans = plans;
+    this.keys = new ApiKeys(db, (id) => this.#load(id));
   }
 
-  /** A cached key holds its partner's terms, so each is looked up again. */
-  replacePlans(policy: PlansPolicy): void {
-    const before = this.plans.all;
-    this.plans.replace(policy);
-    if (!isDeepStrictEqual(before, this.plans.all)) this.keys.forgetAll();
+  /** Undefined for a client that has nothing set. */
+  get(id: string): ClientRecord | undefined {
+    return this.#records.get(id);
   }
 
-  async find(id: number): Promise<Partner | undefined> {
-    return (await this.#db.select().from(partners).where(eq(partners.id, id)))[0];
+  /** The terms in force for a client whose credential gives it the plan `given`. */
+  planOf(id: string, given = this.plans.member): NamedPlan {
+    const record = this.get(id);
+    return record ? this.plans.of(record, given) : given;
   }
 
-  /** By an id such as `prt_1`. It is cached for as long as a key is. */
-  async findCached(id: string): Promise<Partner | undefined> {
-    const serial = partnerIds.read(id);
-    return serial === undefined ? undefined : this.#recent.fetch(serial);
+  /** Whether the client has been given a plan or overrides. */
+  hasTerms(id: string): boolean {
+    const record = this.get(id);
+    return record !== undefined && hasTerms(record);
   }
 
-  asCaller(partner: Partner, key?: KeyTerms): CallingPartner {
-    return {
-      id: partnerIds.format(partner.id),
-      plan: this.plans.of(partner),
-      suspended: partner.suspended,
-      key,
-    };
+  /** Whether any client has a mode of its own. */
+  get hasModes(): boolean {
+    return this.#idsWithMode.size > 0;
   }
 
-  list({ first, afterId }: Page): Promise<Partner[]> {
-    return this.#db.select().from(partners).where(gt(partners.id, afterId)).orderBy(partners.id).limit(first);
+  /** Also finds a partner that another instance has just created. Undefined for any other kind of client. */
+  async findPartner(id: string): Promise<ClientRecord | undefined> {
+    return isPartnerId(id) ? this.#load(id) : undefined;
   }
 
-  listKeys(partnerId: number, { first, afterId }: Page): Promise<ApiKey[]> {
-    const isListed = and(eq(apiKeys.partnerId, partnerId), gt(apiKeys.id, afterId));
-    return this.#db.select().from(apiKeys).where(isListed).orderBy(apiKeys.id).limit(first);
+  /** From the database, for an operator who may have just made a change on another instance. */
+  async read(id: string, db = this.#db): Promise<ClientRecord | undefined> {
+    return (await db.select().from(clients).where(eq(clients.id, id)))[0];
   }
 
-  liveKeys(partnerId: number): Promise<ApiKey[]> {
-    const isListed = and(eq(apiKeys.partnerId, partnerId), isLive);
-    return this.#db.select().from(apiKeys).where(isListed).orderBy(apiKeys.id);
+  /** From the database, oldest first. */
+  listPartners({ first, afterId }: Page): Promise<ClientRecord[]> {
+    const isListed = gt(partnerSerial, afterId);
+    return this.#db.select().from(clients).where(isListed).orderBy(partnerSerial).limit(first);
   }
 
-  async create({
-    name,
-    plan,
-    overrides,
-  }: {
-    name: string;
-    plan: string;
-    overrides?: object | null;
-  }): Promise<Partner> {
-    this.plans.assertExists(plan);
-    const row = {
-      name: parseInput(caption, name, 'name'),
-      plan,
-      overrides: this.plans.override({ plan, overrides: {} }, overrides ?? {}),
-    };
-    return onlyRow(await this.#db.insert(partners).values(row).returning());
+  createPartner(input: { name: string; plan: string; overrides?: object | null }): Promise<ClientRecord> {
+    return this.#write(async () => ({ ...this.#changed(blankRecord(''), input), id: undefined }));
   }
 
-  async update(id: number, input: unknown): Promise<Partner> {
-    const { overrides, ...changes } = parseInput(changesInput, input);
-    if (changes.plan !== undefined) this.plans.assertExists(changes.plan);
-    const updated = await this.#db.transaction(async (tx) => {
-      const { id: _, ...partner } = { ...(await locked(tx, id)), ...changes };
-      if (overrides !== undefined)
-        partner.overrides = overrides ? this.plans.override(partner, overrides) : {};
-      return onlyRow(await tx.update(partners).set(partner).where(eq(partners.id, id)).returning());
+  update(id: string, input: unknown): Promise<ClientRecord> {
+    return this.#write(async (tx) => {
+      const before = await this.read(id, tx);
+      if (!before && isPartnerId(id)) throw fieldError('NOT_FOUND', 'There is no such partner.');
+      return this.#changed(before ?? blankRecord(id), input);
     });
-    this.#recent.delete(id);
-    for (const { hash } of await this.liveKeys(id)) this.keys.forget(hash);
-    return updated;
   }
 
-  async createKey(
-    partnerId: number,
-    label?: unknown,
-    limits: { scope?: unknown; expiresAt?: Date | null } = {},
-  ): Promise<ApiKey & { secret: string }> {
-    const terms = parseInput(keyInput, { ...limits, label });
-    return this.#db.transaction(async (tx) => {
-      await locked(tx, partnerId);
-      if ((await tx.$count(apiKeys, and(eq(apiKeys.partnerId, partnerId), isLive))) >= MAX_LIVE_KEYS) {
-        throw fieldError('CONFLICT', `A partner may have ${MAX_LIVE_KEYS} keys. Revoke one first.`);
-      }
-      const { secret, hash } = this.keys.generate();
-      const key = onlyRow(
-        await tx
-          .insert(apiKeys)
-          .values({ ...terms, partnerId, hash })
-          .returning(),
+  /** Reads what has changed. If it cannot, the last known records stay in force. */
+  async refresh(): Promise<void> {
+    try {
+      await this.#readChanges();
+      this.#isFailing = false;
+    } catch (error) {
+      if (!this.#isFailing)
+        this.#log.warn({ err: error }, "Cannot read the clients' settings. Keeping the last known ones");
+      this.#isFailing = true;
+    }
+  }
+
+  async #load(id: string): Promise<ClientRecord | undefined> {
+    if (!this.#records.has(id)) await this.#readChanges();
+    return this.get(id);
+  }
+
+  #changed(before: ClientRecord, input: unknown): ClientRecord {
+    const { overrides, ...changes } = parseInput(clientChanges, input);
+    // A key of ours names no plan to go back to.
+    if (changes.plan === null && isPartnerId(before.id)) throw badInput('plan', 'cannot be null');
+    if (typeof changes.plan === 'string') this.plans.assertExists(changes.plan);
+    const record = { ...before, ...changes };
+    if (overrides !== undefined) record.overrides = overrides ? this.plans.override(record, overrides) : {};
+    if (isBlank(before) && !isBlank(record) && this.#records.size >= MAX_CLIENTS)
+      throw fieldError(
+        'CONFLICT',
+        `${MAX_CLIENTS} clients may have settings of their own. Clear one's first.`,
       );
-      return { ...key, secret };
+    return record;
+  }
+
+  async #write(rowOf: (tx: Database) => Promise<typeof clients.$inferInsert>): Promise<ClientRecord> {
+    const written = await this.#db.transaction(async (tx) => {
+      // Changes commit one at a time, so a reader that has seen a revision has seen all the earlier ones.
+      await tx.execute(sql`lock table ${clients} in exclusive mode`);
+      const row = { ...(await rowOf(tx)), revision: nextRevision };
+      return tx.insert(clients).values(row).onConflictDoUpdate({ target: clients.id, set: row }).returning();
     });
+    await this.refresh();
+    return onlyRow(written);
   }
 
-  async revokeKey(id: number): Promise<ApiKey> {
-    const [key] = await this.#db
-      .update(apiKeys)
-      .set({ revokedAt: sql`coalesce(${apiKeys.revokedAt}, ${currentInstant})` })
-      .where(eq(apiKeys.id, id))
-      .returning();
-    if (!key) throw fieldError('NOT_FOUND', 'There is no such key.');
-    this.keys.forget(key.hash);
-    return key;
+  async #readChanges(): Promise<void> {
+    let changed: ClientRecord[];
+    do {
+      const isNew = gt(clients.revision, this.#revision);
+      changed = await this.#db
+        .select()
+        .from(clients)
+        .where(isNew)
+        .orderBy(clients.revision)
+        .limit(ROWS_AT_ONCE);
+      // A later refresh may have overtaken this one.
+      for (const record of changed) if (record.revision > this.#revision) this.#keep(record);
+    } while (changed.length === ROWS_AT_ONCE);
   }
 
-  async #holderOf(hash: string): Promise<CallingPartner | undefined> {
-    const isKey = eq(apiKeys.hash, hash);
-    const [found] = await this.#db
-      .select({
-        partner: partners,
-        key: {
-          id: apiKeys.id,
-          partnerId: apiKeys.partnerId,
-          scope: apiKeys.scope,
-          expiresAt: apiKeys.expiresAt,
-        },
-        isStale: sql<boolean>`coalesce(${apiKeys.lastUsedAt} < now() - interval '1 minute', true)`,
-      })
-      .from(apiKeys)
-      .innerJoin(partners, eq(partners.id, apiKeys.partnerId))
-      .where(and(isKey, isLive));
-    if (!found) return undefined;
-    if (found.isStale) await this.#db.update(apiKeys).set({ lastUsedAt: currentInstant }).where(isKey);
-    return this.asCaller(found.partner, found.key);
+  #keep(record: ClientRecord): void {
+    this.#revision = record.revision;
+    if (isBlank(record)) this.#records.delete(record.id);
+    else this.#records.set(record.id, record);
+    if (record.mode === null) this.#idsWithMode.delete(record.id);
+    else this.#idsWithMode.add(record.id);
   }
 }
 
-async function locked(tx: Database, id: number): Promise<Partner> {
-  const [partner] = await tx.select().from(partners).where(eq(partners.id, id)).for('no key update');
-  if (!partner) throw fieldError('NOT_FOUND', 'There is no such partner.');
-  return partner;
+/** The record of a client that has nothing set. */
+export function blankRecord(id: string): ClientRecord {
+  return {
+    id,
+    name: null,
+    plan: null,
+    overrides: {},
+    suspended: false,
+    mode: null,
+    redirectUris: [],
+    isPublicClient: false,
+    createdAt: new Date(),
+    revision: 0,
+  };
+}
+
+function hasTerms({ plan, overrides }: ClientRecord): boolean {
+  return plan !== null || Object.keys(overrides).length > 0;
+}
+
+function isBlank(record: ClientRecord): boolean {
+  return record.name === null && record.mode === null && !record.suspended && !hasTerms(record);
 }

@@ -23,6 +23,11 @@ export function ledgerIdOfPayer(payerId: string): string {
 export const partnerIds = serialIds('partner', 'prt_');
 export const keyIds = serialIds('key', 'key_');
 
+export const isPartnerId = (id: string) => partnerIds.read(id) !== undefined;
+
+/** Throws `BAD_USER_INPUT` for any other id. */
+export const checkedPartnerId = (id: string, field: string) => partnerIds.format(partnerIds.parse(id, field));
+
 /** What a key's secret starts with. */
 export const KEY_PREFIX = 'csk_';
 
@@ -33,3 +38,9 @@ export function holdsKey(text: string): boolean {
 
 export const endpointIds = serialIds('webhook endpoint', 'whk_');
 export const deliveryIds = serialIds('delivery', 'dlv_');
+
+/** A part of a list that is in the order of its serial ids. */
+export interface Page {
+  readonly first: number;
+  readonly afterId: number;
+}

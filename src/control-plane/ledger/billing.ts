@@ -1,7 +1,5 @@
-import { and, gt, gte, inArray, lt, lte } from 'drizzle-orm';
+import { and, gt, gte, lt, lte } from 'drizzle-orm';
 import type { Database } from '../../platform/database/database.ts';
-import { partnerIds } from '../clients/ids.ts';
-import { partners } from '../clients/tables.ts';
 import { type Span, type Totals, totals } from './queries.ts';
 import { usage } from './tables.ts';
 import { minuteOf } from './write-rows.ts';
@@ -11,7 +9,6 @@ const ROWS_PER_PAGE = 100_000;
 
 export interface BilledClient extends Totals {
   readonly clientId: string;
-  readonly name: string | undefined;
 }
 
 export interface BillingPage extends Span {
@@ -38,7 +35,7 @@ export async function billingPage(
     .orderBy(usage.clientId)
     .offset(ROWS_PER_PAGE)
     .limit(1);
-  const rows = await db
+  const clients = await db
     .select({ clientId: usage.clientId, ...totals })
     .from(usage)
     .where(
@@ -47,23 +44,5 @@ export async function billingPage(
     .groupBy(usage.clientId)
     .orderBy(usage.clientId)
     .limit(first);
-  const names = await partnerNames(
-    db,
-    rows.map(({ clientId }) => clientId),
-  );
-  return {
-    from,
-    to,
-    clients: rows.map((row) => ({ ...row, name: names.get(row.clientId) })),
-    next: (rows[first - 1] ?? last)?.clientId,
-  };
-}
-
-async function partnerNames(db: Database, clientIds: readonly string[]): Promise<Map<string, string>> {
-  const ids = clientIds.flatMap((clientId) => partnerIds.read(clientId) ?? []);
-  const found = await db
-    .select({ id: partners.id, name: partners.name })
-    .from(partners)
-    .where(inArray(partners.id, ids));
-  return new Map(found.map(({ id, name }) => [partnerIds.format(id), name]));
+  return { from, to, clients, next: (clients[first - 1] ?? last)?.clientId };
 }

@@ -1,5 +1,5 @@
 import type { z } from 'zod';
-import type { KeyTerms } from '../clients/directory.ts';
+import type { KeyTerms } from '../clients/keys.ts';
 
 /** One request by a partner about its own account. */
 export interface Call {

@@ -1,9 +1,8 @@
-import { and, eq, gt, sql } from 'drizzle-orm';
 import { z } from 'zod';
-import type { Services } from '../../gateway/services.ts';
 import { badInput, fieldError } from '../../platform/graphql/errors.ts';
 import { keyIds } from '../clients/ids.ts';
-import { type ApiKey, apiKeys } from '../clients/tables.ts';
+import type { ApiKeys } from '../clients/keys.ts';
+import type { ApiKey } from '../clients/tables.ts';
 import type { Methods } from './call.ts';
 
 /** Revoked keys are kept, so the limit on live keys does not bound the table. */
@@ -22,11 +21,11 @@ function shown({ id, label, scope, createdAt, lastUsedAt, expiresAt, revokedAt }
   return { id: keyIds.format(id), label, scope, createdAt, lastUsedAt, expiresAt, revokedAt };
 }
 
-export function keyRoutes({ db, directory }: Services): Record<string, Methods> {
+export function keyRoutes(keys: ApiKeys): Record<string, Methods> {
   return {
     '/v1/partner/keys': {
       async GET({ key }) {
-        const live = await directory.liveKeys(key.partnerId);
+        const live = await keys.listLive(key.clientId);
         return { keys: live.map((it) => ({ ...shown(it), isCurrent: it.id === key.id })) };
       },
       async POST({ key, input, record }) {
@@ -35,10 +34,9 @@ export function keyRoutes({ db, directory }: Services): Record<string, Methods> 
         const expiresAt = asked ?? key.expiresAt;
         if (expiresAt && key.expiresAt && expiresAt > key.expiresAt)
           throw badInput('expiresAt', `cannot be later than this key's own, ${key.expiresAt.toISOString()}`);
-        const isRecent = gt(apiKeys.createdAt, sql`now() - interval '1 day'`);
-        if ((await db.$count(apiKeys, and(eq(apiKeys.partnerId, key.partnerId), isRecent))) >= MAX_KEYS_A_DAY)
+        if ((await keys.createdInLastDay(key.clientId)) >= MAX_KEYS_A_DAY)
           throw fieldError('CONFLICT', `A partner may create ${MAX_KEYS_A_DAY} keys in 24 hours.`);
-        const created = await directory.createKey(key.partnerId, label, { scope, expiresAt });
+        const created = await keys.create(key.clientId, { label, scope, expiresAt });
         record('Created a key', { keyId: keyIds.format(created.id), scope, expiresAt });
         return { ...shown(created), secret: created.secret };
       },
@@ -49,9 +47,7 @@ export function keyRoutes({ db, directory }: Services): Record<string, Methods> 
         // So a partner cannot lock itself out.
         if (id === key.id)
           throw fieldError('CONFLICT', 'A key cannot revoke itself. Send this with its successor.');
-        if ((await db.$count(apiKeys, and(eq(apiKeys.id, id), eq(apiKeys.partnerId, key.partnerId)))) === 0)
-          throw fieldError('NOT_FOUND', 'There is no such key.');
-        const revoked = await directory.revokeKey(id);
+        const revoked = await keys.revoke(id, key.clientId);
         record('Revoked a key', { keyId: pathId });
         return shown(revoked);
       },

@@ -1,7 +1,9 @@
 import { z } from 'zod';
-import type { Services } from '../../gateway/services.ts';
+import type { Database } from '../../platform/database/database.ts';
 import { fieldError } from '../../platform/graphql/errors.ts';
+import type { Jobs } from '../../platform/jobs/queue.ts';
 import { deliveryIds, endpointIds } from '../clients/ids.ts';
+import type { Policy } from '../policy/policy.ts';
 import {
   assertOwnsDelivery,
   assertOwnsEndpoint,
@@ -42,28 +44,29 @@ function shownDelivery(delivery: Delivery) {
   };
 }
 
-export function webhookRoutes(services: Services, eventTypes: readonly string[]): Record<string, Methods> {
-  const { db, jobs } = services;
-
+export function webhookRoutes(
+  { db, jobs, policy }: { readonly db: Database; readonly jobs: Jobs; readonly policy: () => Policy },
+  eventTypes: readonly string[],
+): Record<string, Methods> {
   async function ownEndpoint({ key }: Call, givenId: string, name = 'id'): Promise<number> {
     const id = endpointIds.parse(givenId, name);
-    await assertOwnsEndpoint(db, key.partnerId, id);
+    await assertOwnsEndpoint(db, key.clientId, id);
     return id;
   }
 
   return {
     '/v1/partner/webhooks': {
-      GET: async ({ key }) => ({ webhooks: (await endpointsOf(db, key.partnerId)).map(shownEndpoint) }),
+      GET: async ({ key }) => ({ webhooks: (await endpointsOf(db, key.clientId)).map(shownEndpoint) }),
       async POST({ key, input, record }) {
         // A partner could otherwise make the gateway call into the operator's network.
-        if (services.policy.webhooks.allowPrivateAddresses)
+        if (policy().webhooks.allowPrivateAddresses)
           throw fieldError(
             'FORBIDDEN',
             'This gateway delivers to private addresses, so only its operator may add an endpoint.',
           );
         const added = await createEndpoint(
           db,
-          key.partnerId,
+          key.clientId,
           { events: eventTypes, ...(await input(newEndpoint)) },
           eventTypes,
         );
@@ -95,7 +98,7 @@ export function webhookRoutes(services: Services, eventTypes: readonly string[])
     '/v1/partner/deliveries/:id': {
       async POST({ key, pathId, record }) {
         const id = deliveryIds.parse(pathId, 'id');
-        await assertOwnsDelivery(db, key.partnerId, id);
+        await assertOwnsDelivery(db, key.clientId, id);
         const resent = await resend(db, jobs, id);
         record('Resent a webhook delivery', { deliveryId: pathId });
         return shownDelivery(resent);

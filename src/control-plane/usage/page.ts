@@ -1,6 +1,5 @@
-import { sendPage } from '../../gateway/pages/respond.ts';
 import { Asset, assetRoutes } from '../../http/asset.ts';
-import { free, onlyGet, type Routes } from '../../http/exchange.ts';
+import { free, onlyGet, type Routes, sendPage } from '../../http/exchange.ts';
 
 /** With trusted types required and none defined, no text can become markup. */
 const ALLOWED = [

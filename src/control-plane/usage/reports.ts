@@ -1,11 +1,11 @@
-import { budgetReport } from '../../cost-limit/index.ts';
-import type { Api } from '../../gateway/graphql/api.ts';
-import type { Services } from '../../gateway/services.ts';
+import { budgetReport, type Meter } from '../../cost-limit/index.ts';
 import { isReservedId } from '../clients/ids.ts';
 import type { NamedPlan } from '../clients/plans.ts';
+import type { Ledger } from '../ledger/ledger.ts';
 import { hasOwnUsage } from '../ledger/queries.ts';
 import { type Periods, usageReport } from '../ledger/report.ts';
-import { lastKnownPlan, partnerOf } from './clients.ts';
+import type { Policy } from '../policy/policy.ts';
+import { type ClientSources, lastKnownPlan } from './clients.ts';
 
 const TOP_OPERATIONS = 20;
 
@@ -15,12 +15,23 @@ export interface Subject {
   readonly plan?: NamedPlan | undefined;
 }
 
+export interface ReportSources extends ClientSources {
+  readonly policy: () => Policy;
+}
+
+/** What knows of the requests that are not in the database. */
+interface Counters {
+  readonly meter: Pick<Meter, 'readBudget'>;
+  readonly ledger: Pick<Ledger, 'flush'>;
+  readonly areBudgetsInMemory: boolean;
+}
+
 type Reports = ReturnType<typeof createReports>;
 export type BudgetReport = Awaited<ReturnType<Reports['budget']>>;
 export type OwnReport = Awaited<ReturnType<Reports['client']>>;
 export type Heading = ReturnType<typeof headingOf>;
 
-export function headingOf({ policy }: Services, { from, to, period }: Periods) {
+export function headingOf(policy: Policy, { from, to, period }: Periods) {
   return {
     mode: policy.mode === 'enforce' ? ('enforce' as const) : ('observe' as const),
     from: from.toISOString(),
@@ -30,10 +41,10 @@ export function headingOf({ policy }: Services, { from, to, period }: Periods) {
 }
 
 /** The reports that a client may read about itself. */
-export function createReports({ meter }: Api, services: Services) {
-  const { db, directory, ledger, clientSettings } = services;
+export function createReports(sources: ReportSources, { meter, ledger, areBudgetsInMemory }: Counters) {
+  const { db, directory, policy } = sources;
   // Budgets in memory start again with the process, and the ledger does not.
-  const countedSince = services.redis ? null : new Date().toISOString();
+  const countedSince = areBudgetsInMemory ? new Date().toISOString() : null;
 
   async function read(id: string, plan: NamedPlan | undefined) {
     const left = plan && (await meter.readBudget({ id, plan }));
@@ -42,15 +53,14 @@ export function createReports({ meter }: Api, services: Services) {
 
   /** A tenant's user has a bucket under the tenant, and an unverified key has one under each address. */
   async function hasOwnBucket(id: string): Promise<boolean> {
-    const isUnverified = id.startsWith('key:') && !clientSettings.hasTerms(id);
-    if (isReservedId(id) || (isUnverified && services.policy.mode === 'enforce')) return false;
+    const isUnverified = id.startsWith('key:') && !directory.hasTerms(id);
+    if (isReservedId(id) || (isUnverified && policy().mode === 'enforce')) return false;
     return hasOwnUsage(db, id);
   }
 
   async function budget({ id, plan: given }: Subject) {
-    const partner = given ? undefined : await partnerOf(services, id);
-    const plan = given ?? (partner && directory.plans.of(partner));
-    const lastPlan = !plan && (await hasOwnBucket(id)) && (await lastKnownPlan(services, id));
+    const plan = given ?? ((await directory.findPartner(id)) && directory.planOf(id));
+    const lastPlan = !plan && (await hasOwnBucket(id)) && (await lastKnownPlan(sources, id));
     return { ...(await read(id, plan)), lastKnown: lastPlan ? await read(id, lastPlan) : null, countedSince };
   }
 
@@ -60,8 +70,8 @@ export function createReports({ meter }: Api, services: Services) {
     async client(subject: Subject, periods: Periods, first = TOP_OPERATIONS) {
       await ledger.flush();
       const usage = await usageReport(db, { ...periods, clientId: subject.id }, first);
-      const client = { id: subject.id, name: (await partnerOf(services, subject.id))?.name ?? null };
-      return { client, ...(await budget(subject)), ...headingOf(services, periods), ...usage };
+      const client = { id: subject.id, name: (await directory.findPartner(subject.id))?.name ?? null };
+      return { client, ...(await budget(subject)), ...headingOf(policy(), periods), ...usage };
     },
   };
 }

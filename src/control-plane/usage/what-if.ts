@@ -1,5 +1,4 @@
 import { stringify } from 'yaml';
-import type { Services } from '../../gateway/services.ts';
 import { groupBy } from '../../utils/group-by.ts';
 import { ledgerIdOfPayer } from '../clients/ids.ts';
 import type { NamedPlan } from '../clients/plans.ts';
@@ -8,24 +7,24 @@ import { listOf, periodsOf, startsOf } from '../ledger/report.ts';
 import { newestMinutes } from '../traffic/newest.ts';
 import { recordedPlans } from '../traffic/recorded-clients.ts';
 import { replaySpan } from '../traffic/replay-span.ts';
-import { describerOf, lastKnownPlan } from './clients.ts';
+import { describeClient, lastKnownPlan } from './clients.ts';
 import { recordingOf, TOP_ROWS } from './operator-reports.ts';
 import { badRequest, type WhatIfQuery } from './query-string.ts';
-import { headingOf } from './reports.ts';
+import { headingOf, type ReportSources } from './reports.ts';
 
 export type WhatIfReport = Awaited<ReturnType<typeof whatIfReport>>;
 export type Terms = ReturnType<typeof termsOf>;
 
 /** Replays the recorded traffic of a client, or else of a plan's clients. A term that is not given stays as they have it. */
-export async function whatIfReport(services: Services, query: WhatIfQuery) {
-  const { db, directory } = services;
+export async function whatIfReport(sources: ReportSources, query: WhatIfQuery) {
+  const { db, directory, policy } = sources;
   const { range, first = TOP_ROWS, client: askedClient, plan: askedPlan, ...given } = query;
   // The ledger's client "anonymous" is all the clients of that plan.
   const client = askedClient === 'anonymous' ? undefined : askedClient;
   const periods = periodsOf(range);
   const busiestPlans = client ? [] : await recordedPlans(db, await newestMinutes(db, periods));
   const plan = askedClient ? planFor(askedClient) : (askedPlan ?? busiestPlans[0] ?? 'anonymous');
-  const present = directory.plans.ofUser(client ? await lastKnownPlan(services, client) : plan);
+  const present = directory.plans.ofUser(client ? await lastKnownPlan(sources, client) : plan);
   const terms = validTerms({ ...termsOf(present), ...given });
 
   const { minutes, cutAt } = await replaySpan(db, periods, client ? { client } : { plan }, terms);
@@ -41,12 +40,11 @@ export async function whatIfReport(services: Services, query: WhatIfQuery) {
     byClient.filter((it) => it.refused > 0).sort((a, b) => b.refused - a.refused),
     first,
   );
-  const describe = await describerOf(services, [client ?? [], refused.rows.map(({ id }) => id)].flat());
   const written = present.exempt ? { ...terms, exempt: false } : terms;
 
   return {
-    ...headingOf(services, periods),
-    client: client ? describe(client) : null,
+    ...headingOf(policy(), periods),
+    client: client ? describeClient(directory, client) : null,
     plan,
     terms,
     totals: totalOf(minutes),
@@ -54,13 +52,16 @@ export async function whatIfReport(services: Services, query: WhatIfQuery) {
       start: start.toISOString(),
       ...totalOf(byPeriod.get(start.getTime())),
     })),
-    clients: { ...refused, rows: refused.rows.map((row) => ({ ...describe(row.id), ...row })) },
+    clients: {
+      ...refused,
+      rows: refused.rows.map((row) => ({ ...describeClient(directory, row.id), ...row })),
+    },
     policy: stringify({ plans: { [plan]: written } }),
     recordedPlans: busiestPlans,
     plans: directory.plans.all
       .filter(({ exempt }) => !exempt)
       .map((it) => ({ name: it.name, terms: termsOf(it) })),
-    recording: recordingOf(services, cutAt),
+    recording: recordingOf(policy(), cutAt),
   };
 }
 

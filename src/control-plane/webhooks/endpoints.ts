@@ -7,8 +7,8 @@ import { inTransaction } from '../../platform/database/transaction.ts';
 import { badInput, fieldError } from '../../platform/graphql/errors.ts';
 import { parseInput } from '../../platform/graphql/input.ts';
 import type { Jobs } from '../../platform/jobs/queue.ts';
-import type { Page } from '../clients/directory.ts';
-import { partners } from '../clients/tables.ts';
+import type { Page } from '../clients/ids.ts';
+import { lockClient } from '../clients/tables.ts';
 import { startAttempts } from './events.ts';
 import { type Delivery, deliveries, type Endpoint, endpoints } from './tables.ts';
 
@@ -31,13 +31,13 @@ const newEndpoint = z.object({
 /** An application that declares no event types may share its database with one that does, so it takes any. */
 export function createEndpoint(
   db: Database,
-  partnerId: number,
+  clientId: string,
   input: unknown,
   eventTypes: readonly string[],
 ): Promise<Endpoint> {
   const row = {
     ...parseInput(newEndpoint, input),
-    partnerId,
+    clientId,
     secret: `whsec_${randomBytes(32).toString('base64')}`,
   };
   if (
@@ -46,8 +46,8 @@ export function createEndpoint(
   )
     throw badInput('events', `must be some of ${eventTypes.join(', ')}`);
   return db.transaction(async (tx) => {
-    found(await tx.select().from(partners).where(eq(partners.id, partnerId)).for('no key update'), 'partner');
-    if ((await tx.$count(endpoints, eq(endpoints.partnerId, partnerId))) >= MAX_PER_PARTNER) {
+    await lockClient(tx, clientId);
+    if ((await tx.$count(endpoints, eq(endpoints.clientId, clientId))) >= MAX_PER_PARTNER) {
       throw fieldError('CONFLICT', `A partner may have ${MAX_PER_PARTNER} endpoints. Delete one first.`);
     }
     return onlyRow(await tx.insert(endpoints).values(row).returning());
@@ -87,27 +87,27 @@ export function listEndpoints(db: Database, { first, afterId }: Page): Promise<E
   return db.select().from(endpoints).where(gt(endpoints.id, afterId)).orderBy(endpoints.id).limit(first);
 }
 
-export function endpointsOf(db: Database, partnerId: number): Promise<Endpoint[]> {
-  return db.select().from(endpoints).where(eq(endpoints.partnerId, partnerId)).orderBy(endpoints.id);
+export function endpointsOf(db: Database, clientId: string): Promise<Endpoint[]> {
+  return db.select().from(endpoints).where(eq(endpoints.clientId, clientId)).orderBy(endpoints.id);
 }
 
 /** Another partner's endpoint looks like one that does not exist. */
-export async function assertOwnsEndpoint(db: Database, partnerId: number, id: number): Promise<void> {
+export async function assertOwnsEndpoint(db: Database, clientId: string, id: number): Promise<void> {
   found(
     await db
       .select()
       .from(endpoints)
-      .where(and(eq(endpoints.id, id), eq(endpoints.partnerId, partnerId))),
+      .where(and(eq(endpoints.id, id), eq(endpoints.clientId, clientId))),
     'endpoint',
   );
 }
 
-export async function assertOwnsDelivery(db: Database, partnerId: number, id: number): Promise<void> {
+export async function assertOwnsDelivery(db: Database, clientId: string, id: number): Promise<void> {
   const own = await db
     .select({ id: deliveries.id })
     .from(deliveries)
     .innerJoin(endpoints, eq(endpoints.id, deliveries.endpointId))
-    .where(and(eq(deliveries.id, id), eq(endpoints.partnerId, partnerId)));
+    .where(and(eq(deliveries.id, id), eq(endpoints.clientId, clientId)));
   found(own, 'delivery');
 }
 

@@ -4,7 +4,7 @@ import type { Database } from '../../platform/database/database.ts';
 import { isAnyOf } from '../../platform/database/sql.ts';
 import type { JobKind } from '../../platform/jobs/kinds.ts';
 import type { Jobs } from '../../platform/jobs/queue.ts';
-import { partners } from '../clients/tables.ts';
+import { clients } from '../clients/tables.ts';
 import { deliveries, endpoints } from './tables.ts';
 
 const attempt = z.object({
@@ -63,11 +63,11 @@ export async function queueWebhookEvent(
   const wanting = await tx
     .select({ endpointId: endpoints.id })
     .from(endpoints)
-    .innerJoin(partners, eq(partners.id, endpoints.partnerId))
+    .innerJoin(clients, eq(clients.id, endpoints.clientId))
     .where(
       and(
         eq(endpoints.isEnabled, true),
-        not(partners.suspended),
+        not(clients.suspended),
         arrayContains(endpoints.events, [type]),
         audiences[onlyFor ?? 'all'],
       ),

@@ -1,14 +1,12 @@
 import { boolean, index, integer, text, uuid } from 'drizzle-orm/pg-core';
 import { currentInstant, gatewayTable, instant, reference, serialId } from '../../platform/database/sql.ts';
-import { partners } from '../clients/tables.ts';
+import { clientReference } from '../clients/tables.ts';
 
 export const DELIVERY_STATES = ['PENDING', 'DELIVERED', 'FAILED'] as const;
 
 export const endpoints = gatewayTable('webhook_endpoints', {
   id: serialId(),
-  partnerId: reference('partner_id')
-    .notNull()
-    .references(() => partners.id),
+  clientId: clientReference(),
   url: text('url').notNull(),
   /** Not hashed, since each delivery is signed with it. */
   secret: text('secret').notNull(),

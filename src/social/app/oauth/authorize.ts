@@ -1,10 +1,10 @@
 import OAuth2Server from '@node-oauth/oauth2-server';
 import { GraphQLError } from 'graphql';
 import { httpError, httpOf, refusalOf, throttled } from '../../../cost-limit/index.ts';
-import type { HttpExchange, Route } from '../../../gateway/index.ts';
+import type { HttpExchange, Route } from '../../../http/exchange.ts';
 import { LocalRateLimiter } from '../../../utils/local-rate-limiter.ts';
 import { type Accounts, logIn } from '../../people/accounts/commands.ts';
-import { type Directory, findClient } from '../../people/oauth/clients.ts';
+import { findClient, type Partners } from '../../people/oauth/clients.ts';
 import type { Consent, Grants } from '../../people/oauth/grants.ts';
 import { createOAuthServer } from '../../people/oauth/server.ts';
 import { type Question, sendConsentPage, sendErrorPage } from './consent-page.ts';
@@ -18,7 +18,7 @@ const LOGINS = { capacity: 60, refillPerSecond: 0.2 };
 const NOBODY_YET = { handle: () => ({}) };
 
 export interface OAuthServices {
-  readonly directory: Directory;
+  readonly directory: Partners;
   readonly grants: Grants;
   /** This server's public URL. */
   issuer(): string;

@@ -1,7 +1,8 @@
 import { unescape as percentDecode } from 'node:querystring';
-import type { ApplicationServices } from '../../../gateway/index.ts';
+import type { Directory } from '../../../control-plane/clients/directory.ts';
 
-export type Directory = ApplicationServices['directory'];
+/** As much of the directory as OAuth reads. */
+export type Partners = Pick<Directory, 'findPartner' | 'keys'>;
 
 const LOOPBACK_PORT = /(?<=^http:\/\/(127\.0\.0\.1|\[::1\]|localhost)):\d{1,5}(?=[/?]|$)/;
 
@@ -17,23 +18,23 @@ export interface OAuthClient {
 export const GRANT_TYPES = ['authorization_code', 'refresh_token'];
 
 /** Undefined for a partner that is unknown or suspended. */
-export async function findClient(directory: Directory, id: string): Promise<OAuthClient | undefined> {
-  const partner = await directory.findCached(id);
+export async function findClient(directory: Partners, id: string): Promise<OAuthClient | undefined> {
+  const partner = await directory.findPartner(id);
   if (!partner || partner.suspended) return undefined;
   const { name, redirectUris, isPublicClient } = partner;
-  return { id, name, redirectUris, isPublicClient, grants: GRANT_TYPES };
+  return { id, name: name ?? id, redirectUris, isPublicClient, grants: GRANT_TYPES };
 }
 
 /** RFC 6749 has a client percent-encode both parts of HTTP Basic, and some encode even the underscore. */
 export async function authenticateClient(
-  directory: Directory,
+  directory: Partners,
   id: string,
   secret: string | undefined,
 ): Promise<OAuthClient | undefined> {
   const client = await findClient(directory, percentDecode(id));
   if (!client || !secret) return client?.isPublicClient ? client : undefined;
-  const holder = await directory.keys.verify(percentDecode(secret));
-  return holder?.id === client.id && !holder.key?.scope ? client : undefined;
+  const key = await directory.keys.verify(percentDecode(secret));
+  return key?.clientId === client.id && !key.scope ? client : undefined;
 }
 
 /** The match is exact, except that a native app may listen on any loopback port (RFC 8252). */

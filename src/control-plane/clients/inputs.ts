@@ -1,4 +1,6 @@
 import { z } from 'zod';
+import { text } from '../../platform/graphql/input.ts';
+import { CLIENT_MODES } from './tables.ts';
 
 const MAX_URIS = 10;
 const LOOPBACK_HOSTS = ['127.0.0.1', '[::1]', 'localhost'];
@@ -11,7 +13,7 @@ function isSafeTarget(uri: string): boolean {
 }
 
 /** A partner's OAuth redirect URIs. They are stored as written, since a request must repeat one exactly. */
-export const redirectUris = z
+const redirectUris = z
   .array(z.string().trim(), 'cannot be null')
   .max(MAX_URIS, `may have at most ${MAX_URIS} URIs`)
   .refine(
@@ -22,3 +24,27 @@ export const redirectUris = z
     (uris) => uris.every(isSafeTarget),
     "must use https://, http:// on a loopback address, or an app's own scheme such as com.example.app:/callback",
   );
+
+/** Shown in terminals and logs. */
+const caption = text(1, 100)
+  .trim()
+  .regex(/^\P{Cc}+$/u, 'must be one line that is not blank');
+
+export const clientChanges = z.object({
+  name: caption.optional(),
+  plan: z.string().nullish(),
+  overrides: z.looseObject({}).nullish(),
+  suspended: z.boolean('cannot be null').optional(),
+  mode: z.enum(CLIENT_MODES).nullish(),
+  redirectUris: redirectUris.optional(),
+  isPublicClient: z.boolean('cannot be null').optional(),
+});
+
+export const keyInput = z.object({
+  label: z.preprocess((label) => label || null, caption.nullable()).optional(),
+  scope: z.literal('read', 'must be "read", or be left out').nullish(),
+  expiresAt: z
+    .date()
+    .refine((date) => date > new Date(), 'must be in the future')
+    .nullish(),
+});

@@ -1,0 +1,87 @@
+import { checkedPartnerId, keyIds } from '../clients/ids.ts';
+import type { ApiKey } from '../clients/tables.ts';
+import { type AdminBuilder, AFTER, FIRST, pageOf } from './builder.ts';
+
+export function addKeys(builder: AdminBuilder): void {
+  const keyScope = builder.enumType('KeyScope', {
+    description: 'What a key is limited to.',
+    values: { READ: { value: 'read', description: 'Queries and subscriptions.' } },
+  });
+
+  const apiKey = builder.objectRef<ApiKey>('ApiKey').implement({
+    description: "One of a partner's keys, without its secret.",
+    fields: (t) => ({
+      id: t.id({ description: 'Such as `key_1`.', resolve: ({ id }) => keyIds.format(id) }),
+      label: t.exposeString('label', { nullable: true, description: 'What it is for.' }),
+      createdAt: t.expose('createdAt', { type: 'DateTime', description: 'When it was made.' }),
+      lastUsedAt: t.expose('lastUsedAt', {
+        type: 'DateTime',
+        nullable: true,
+        description: 'Its last use, to within a minute.',
+      }),
+      revokedAt: t.expose('revokedAt', {
+        type: 'DateTime',
+        nullable: true,
+        description: 'Null unless it has been revoked.',
+      }),
+      scope: t.expose('scope', {
+        type: keyScope,
+        nullable: true,
+        description: 'Null if it may do everything.',
+      }),
+      expiresAt: t.expose('expiresAt', {
+        type: 'DateTime',
+        nullable: true,
+        description: 'Null if it never expires.',
+      }),
+    }),
+  });
+
+  const newApiKey = builder.objectRef<{ id: string; secret: string }>('NewApiKey').implement({
+    description: 'A key that has just been made.',
+    fields: (t) => ({
+      id: t.exposeID('id', { description: 'What to revoke it by.' }),
+      secret: t.exposeString('secret', { description: 'Shown this once. Only its hash is stored.' }),
+    }),
+  });
+
+  builder.objectField('Partner', 'apiKeys', (t) =>
+    t.field({
+      type: [apiKey],
+      description: 'Its keys, revoked ones too, oldest first.',
+      args: { first: t.arg.int(FIRST), after: t.arg.id(AFTER) },
+      resolve: ({ id }, args, { directory }) => directory.keys.list(id, pageOf(args, keyIds)),
+    }),
+  );
+
+  builder.mutationFields((t) => ({
+    createApiKey: t.field({
+      type: newApiKey,
+      description: "Adds a key. The partner's others go on working.",
+      args: {
+        partnerId: t.arg.id({ required: true, description: 'The partner.' }),
+        label: t.arg.string({ description: 'What it is for, in at most 100 characters.' }),
+        scope: t.arg({ type: keyScope, description: 'By default, it may do everything.' }),
+        expiresAt: t.arg({ type: 'DateTime', description: 'By default, it never expires.' }),
+      },
+      async resolve(_, { partnerId, label, ...limits }, { directory, log }) {
+        const { id, secret } = await directory.keys.create(checkedPartnerId(partnerId, 'partnerId'), {
+          label,
+          ...limits,
+        });
+        log.info({ partnerId, keyId: keyIds.format(id), ...limits }, 'Created a key');
+        return { id: keyIds.format(id), secret };
+      },
+    }),
+    revokeApiKey: t.field({
+      type: apiKey,
+      description: 'Ends a key for good, on every instance within 5 seconds.',
+      args: { id: t.arg.id({ required: true, description: 'The key.' }) },
+      async resolve(_, { id }, { directory, log }) {
+        const key = await directory.keys.revoke(keyIds.parse(id, 'id'));
+        log.info({ partnerId: key.clientId, keyId: id }, 'Revoked a key');
+        return key;
+      },
+    }),
+  }));
+}
