@@ -29,12 +29,14 @@ export async function openResources<Sections extends z.ZodRawShape>(options: Pro
     await stores.close();
     throw error;
   }
-  const directory = new Directory(stores.db, new Plans(policy.plans));
+  const directory = new Directory(stores.db, new Plans(policy.plans), log);
+  await directory.refresh();
   const databaseShares = new DatabaseShares(policy.overload);
-  live.onChange((next) => () => directory.replacePlans(next.policy.plans));
+  live.onChange((next) => () => directory.plans.replace(next.policy.plans));
   const reloads: Pick<typeof live, 'inTurn' | 'isRejected' | 'reload' | 'retry' | 'watch'> = live;
   return {
     ...stores,
+    close: () => directory.stop().then(stores.close),
     environment,
     log,
     directory,

@@ -113,7 +113,6 @@ export async function createGateway<User = unknown, Sections extends z.ZodRawSha
 
     // The first batch names this instance's journal, so that others can find it after a crash.
     await services.ledger.flush();
-    await services.clientSettings.refresh();
     if (!interceptor && options.subscriptions !== false && options.schema.getSubscriptionType())
       sockets = graphqlSockets(api, services);
     const routes = adminPort === undefined ? { ...open, ...admin } : open;

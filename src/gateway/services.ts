@@ -1,5 +1,4 @@
 import type { z } from 'zod';
-import { ClientSettings } from '../control-plane/clients/client-settings.ts';
 import { DeprecatedUses } from '../control-plane/deprecations/uses.ts';
 import { Ledger } from '../control-plane/ledger/ledger.ts';
 import { createMetrics } from '../control-plane/monitoring/metrics.ts';
@@ -21,7 +20,6 @@ export function startServices<Sections extends z.ZodRawShape>(
   tracing: Tracing | undefined,
 ) {
   const { db, policy, log } = resources;
-  const clientSettings = new ClientSettings(db, resources.directory, log);
   const ledger = new Ledger(db, log, resources.redis?.journal);
   const traffic = new TrafficRecorder(db, log);
   const eventLoop = new EventLoopWatch(policy.overload.maxEventLoopLagMs);
@@ -41,7 +39,6 @@ export function startServices<Sections extends z.ZodRawShape>(
     },
     ledger,
     traffic,
-    clientSettings,
     eventLoop,
     streams,
     tracing,
@@ -50,7 +47,6 @@ export function startServices<Sections extends z.ZodRawShape>(
     metrics: createMetrics(resources, ledger, streams),
     async close() {
       eventLoop.stop();
-      await clientSettings.stop();
       await Promise.all([ledger.close(), traffic.close(), tracing?.stop()]);
       await resources.close();
     },

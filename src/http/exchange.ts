@@ -28,6 +28,21 @@ export function sendJson(res: ServerResponse, status: number, body: unknown): vo
   res.end(JSON.stringify(body));
 }
 
+/** `allowed` is what the page's content security policy lets it do. It may do nothing else. */
+export function sendPage(
+  res: ServerResponse,
+  html: string,
+  allowed: readonly string[],
+  type = 'text/html',
+): void {
+  const policy = ["default-src 'none'", "base-uri 'none'", "form-action 'none'", "frame-ancestors 'none'"];
+  res.setHeader('Content-Type', `${type}; charset=utf-8`);
+  res.setHeader('Content-Security-Policy', [...policy, ...allowed].join('; '));
+  res.setHeader('Referrer-Policy', 'no-referrer');
+  res.setHeader('X-Frame-Options', 'DENY');
+  res.end(html);
+}
+
 /** Ends a response with an error in GraphQL's shape, so that a client has only one shape to read. */
 export function sendError(res: ServerResponse, status: number, code: string, message: string): void {
   sendJson(res, status, { errors: [{ message, extensions: { code } }] });

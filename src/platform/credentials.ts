@@ -2,8 +2,8 @@ import { LRUCache } from 'lru-cache';
 import { atMost } from '../utils/at-most.ts';
 import { generateSecret, sha256 } from './secrets.ts';
 
-/** How long another instance may go on accepting a revoked credential, or applying an old plan. */
-export const FRESH_MS = 3000;
+/** How long another instance may go on accepting a revoked credential. */
+const FRESH_MS = 3000;
 const FAMILIAR_MS = 24 * 60 * 60 * 1000;
 const MAX_CACHED = 50_000;
 
@@ -57,9 +57,5 @@ export class Credentials<Holder extends object> {
   /** Drops the cached holder, so that the next use of the secret looks it up again. */
   forget(hash: string): void {
     this.#holders.delete(hash);
-  }
-
-  forgetAll(): void {
-    this.#holders.clear();
   }
 }

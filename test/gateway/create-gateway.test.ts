@@ -39,7 +39,7 @@ const app = appForSuite({
       },
       resources: { '/v1/shops/:id': async (id) => ({ 1: { id }, 2: null })[id] },
       setup: ({ db }) => ({
-        routes: { '/ping': async ({ res }) => res.end(String(await db.$count(sql`cafesocial.partners`))) },
+        routes: { '/ping': async ({ res }) => res.end(String(await db.$count(sql`cafesocial.clients`))) },
       }),
     }),
 });

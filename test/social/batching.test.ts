@@ -11,7 +11,7 @@ const schema = createSocialSchema();
 const app = appForSuite({ hasWorker: false });
 beforeAll(() => saveCommunity(app.db, inventCommunity('none', Date.now())));
 // Its reads in the background would be counted.
-beforeAll(() => app.stores.clientSettings.stop());
+beforeAll(() => app.stores.directory.stop());
 
 function watchStatements() {
   return vi.spyOn(app.db.session.logger, 'logQuery').mockClear();

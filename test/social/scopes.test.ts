@@ -100,7 +100,7 @@ test('each scope opens its own part, and none opens the account', async () => {
 });
 
 test('a read key limits the member’s own token too', async () => {
-  const { secret } = await app.stores.directory.createKey(Number(acme.partner.id.slice(4)), null, {
+  const { secret } = await app.stores.directory.keys.create(acme.partner.id, {
     scope: 'read',
   });
   const limited = member.with({ 'x-api-key': secret });

@@ -15,9 +15,15 @@ import type { Services } from '../../gateway/services.ts';
 import { createProxyCheck } from '../../http/address.ts';
 import { networkOf } from '../../utils/address.ts';
 import { LocalRateLimiter } from '../../utils/local-rate-limiter.ts';
-import type { CallingPartner, KeyTerms } from './directory.ts';
 import { addressId, holdsKey, KEY_PREFIX } from './ids.ts';
-import { createPayerFinder, firstPayerOf, type Identity, type NamedPayer } from './payers.ts';
+import type { KeyTerms } from './keys.ts';
+import {
+  type CallingPartner,
+  createPayerFinder,
+  firstPayerOf,
+  type Identity,
+  type NamedPayer,
+} from './payers.ts';
 
 /** How many unknown credentials an address may try. Looking one up costs a database statement. */
 const LOOKUPS = { capacity: 200, refillPerSecond: 10 };
@@ -79,7 +85,8 @@ export function createIdentifier<User>(
     { key, token }: ReturnType<typeof credentialsOf>,
     address: string,
   ) {
-    const partner = key === undefined ? undefined : await keys.verify(key);
+    const terms = key === undefined ? undefined : await keys.verify(key);
+    const partner = terms && asCaller(terms.clientId, terms);
     // A key of ours in the wrong form is a mistake to report, and is never shown to the application.
     const isMisplaced = token !== undefined && holdsKey(req.headers.authorization ?? '');
     if ((key !== undefined && !partner) || isMisplaced) throw invalidCredential('API key');
@@ -100,9 +107,12 @@ export function createIdentifier<User>(
       throw httpError(
         rejected('INVALID_CREDENTIAL', 'The token and the API key belong to different partners.'),
       );
-    const partner = await directory.findCached(partnerId);
-    if (!partner) throw invalidCredential();
-    return directory.asCaller(partner);
+    if (!(await directory.findPartner(partnerId))) throw invalidCredential();
+    return asCaller(partnerId);
+  }
+
+  function asCaller(id: string, key?: KeyTerms): CallingPartner {
+    return { id, plan: directory.planOf(id), suspended: directory.get(id)?.suspended ?? false, key };
   }
 
   return async (req, options) => {

@@ -1,8 +1,8 @@
 import { GraphQLError } from 'graphql';
 import type { Client, Refusal } from '../../cost-limit/index.ts';
 import type { Services } from '../../gateway/services.ts';
-import type { CallingPartner } from './directory.ts';
 import { addressId, isReservedId } from './ids.ts';
+import type { KeyTerms } from './keys.ts';
 import type { NamedPlan } from './plans.ts';
 import { UnverifiedIds } from './unverified-ids.ts';
 
@@ -29,6 +29,15 @@ export interface Identity<User = unknown> {
   readonly scopes?: readonly string[] | undefined;
 }
 
+/** A partner, as a request finds it. */
+export interface CallingPartner {
+  readonly id: string;
+  readonly plan: NamedPlan;
+  readonly suspended: boolean;
+  /** Undefined if the request has only a token that was issued to the partner. */
+  readonly key?: KeyTerms;
+}
+
 export interface NamedPayer {
   readonly id: string;
   readonly plan: NamedPlan;
@@ -49,11 +58,11 @@ export function firstPayerOf(payer: NamedPayer): NamedPayer {
 }
 
 /** Decides who pays for a request and on what terms. The function returns undefined if only the address does. */
-export function createPayerFinder(services: Pick<Services, 'directory' | 'clientSettings' | 'policy'>) {
-  const { clientSettings: settings } = services;
-  const { plans } = services.directory;
+export function createPayerFinder(services: Pick<Services, 'directory' | 'policy'>) {
+  const { directory } = services;
+  const { plans } = directory;
   const unverifiedIds = new UnverifiedIds();
-  const isSuspended = (identity: Identity) => identity.isSuspended || settings.isSuspended(identity.id);
+  const isSuspended = (identity: Identity) => identity.isSuspended || directory.get(identity.id)?.suspended;
 
   function tenantOf(
     { id, plan }: NonNullable<Identity['tenant']>,
@@ -61,7 +70,7 @@ export function createPayerFinder(services: Pick<Services, 'directory' | 'client
   ): NamedPayer {
     assertNotReserved(id);
     const given = typeof plan === 'object' || (plan && plans.find(plan)) ? plan : DEFAULT_TENANT_PLAN;
-    return { id, plan: settings.planOf(id, plans.ofUser(given)), through: partner };
+    return { id, plan: directory.planOf(id, plans.ofUser(given)), through: partner };
   }
 
   function verified<User>(identity: Identity<User>, partner: CallingPartner | undefined): Payers<User> {
@@ -69,14 +78,14 @@ export function createPayerFinder(services: Pick<Services, 'directory' | 'client
     const tenant = identity.tenant && !identity.isUnverified ? tenantOf(identity.tenant, partner) : undefined;
     return {
       id,
-      plan: settings.planOf(id, plans.ofUser(identity.plan)),
+      plan: directory.planOf(id, plans.ofUser(identity.plan)),
       user,
       through: tenant ?? partner,
       partnerId: partner?.id,
       tenantId: tenant?.id,
       refusal: suspension(
         (partner?.suspended && 'partner') ||
-          (tenant && settings.isSuspended(tenant.id) && 'tenant') ||
+          (tenant && directory.get(tenant.id)?.suspended && 'tenant') ||
           (isSuspended(identity) && 'account'),
         identity.isSuspended ? identity.suspensionReason : undefined,
       ),
@@ -103,7 +112,7 @@ export function createPayerFinder(services: Pick<Services, 'directory' | 'client
   ): Payers<User> | undefined => {
     if (identity) assertNotReserved(identity.id);
     // An id that the operator has given terms to is not one that a caller made up.
-    if (identity && (!identity.isUnverified || settings.hasTerms(identity.id)))
+    if (identity && (!identity.isUnverified || directory.hasTerms(identity.id)))
       return verified(identity, partner);
     if (!partner) return identity ? unverified(identity, ip) : undefined;
     const refusal = suspension(

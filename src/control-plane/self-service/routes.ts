@@ -10,8 +10,8 @@ import { free, notFound, type Route, type Routes, sendJson, sendRefusal } from '
 import { logMaskedErrors, maskError } from '../../http/masking.ts';
 import { parseInput } from '../../platform/graphql/input.ts';
 import { LocalRateLimiter } from '../../utils/local-rate-limiter.ts';
-import type { KeyTerms } from '../clients/directory.ts';
-import { keyIds, partnerIds } from '../clients/ids.ts';
+import { keyIds } from '../clients/ids.ts';
+import type { KeyTerms } from '../clients/keys.ts';
 import type { Methods } from './call.ts';
 import { keyRoutes } from './keys.ts';
 import { webhookRoutes } from './webhooks.ts';
@@ -33,11 +33,11 @@ export function selfServiceRoutes(api: Api, services: Services, eventTypes: read
   const calls = new LocalRateLimiter(CALLS);
   const off = free(notFound);
 
-  function admit({ partnerId, scope }: KeyTerms): Refusal | undefined {
+  function admit({ clientId, scope }: KeyTerms): Refusal | undefined {
     if (scope) return SCOPED_KEY;
-    const wait = calls.waitFor(String(partnerId));
+    const wait = calls.waitFor(clientId);
     if (wait > 0) return throttled('RATE_LIMITED', 'Too many requests to /v1/partner.', wait, 'self-service');
-    calls.spend(String(partnerId), 1);
+    calls.spend(clientId, 1);
     return undefined;
   }
 
@@ -52,7 +52,7 @@ export function selfServiceRoutes(api: Api, services: Services, eventTypes: read
       const refused = key && admit(key);
       if (!key || refused) return sendRefusal(res, refused ?? NO_KEY);
       const caller = {
-        partnerId: partnerIds.format(key.partnerId),
+        partnerId: key.clientId,
         byKeyId: keyIds.format(key.id),
         requestId,
       };
@@ -82,8 +82,9 @@ export function selfServiceRoutes(api: Api, services: Services, eventTypes: read
   }
 
   const routes = {
-    ...keyRoutes(services),
-    ...(eventTypes.length > 0 && webhookRoutes(services, eventTypes)),
+    ...keyRoutes(services.directory.keys),
+    ...(eventTypes.length > 0 &&
+      webhookRoutes({ db: services.db, jobs: services.jobs, policy: () => services.policy }, eventTypes)),
   };
   return Object.fromEntries(Object.entries(routes).map(([path, methods]) => [path, route(methods)]));
 }

@@ -47,8 +47,10 @@ interface Reading {
 
 /** The usage page, and the JSON behind it. A client reads its own, and the admin token anyone's. */
 export function usageRoutes(api: Api, services: Services, adminToken: string | undefined): Routes {
-  const reports = createReports(api, services);
-  const operatorReports = createOperatorReports(services);
+  const { db, directory, ledger, redis } = services;
+  const sources = { db, directory, policy: () => services.policy };
+  const reports = createReports(sources, { meter: api.meter, ledger, areBudgetsInMemory: !redis });
+  const operatorReports = createOperatorReports(sources);
   const readingTime = new ReadingTime();
 
   function route(answer: (reading: Reading) => Promise<void>): Route {
@@ -131,14 +133,14 @@ export function usageRoutes(api: Api, services: Services, adminToken: string | u
         }),
       );
     }),
-    '/v1/usage/clients': operatorRoute(searchQuery, ({ search }) => searchClients(services, search)),
+    '/v1/usage/clients': operatorRoute(searchQuery, ({ search }) => searchClients(sources, search)),
     '/v1/usage/visitors': operatorRoute(spanQuery, ({ range, first }) =>
       operatorReports.visitors(periodsOf(range), first),
     ),
     '/v1/usage/prices': operatorRoute(spanQuery, ({ range, first }) =>
       operatorReports.prices(periodsOf(range), first),
     ),
-    '/v1/usage/what-if': operatorRoute(whatIfQuery, (query) => whatIfReport(services, query)),
+    '/v1/usage/what-if': operatorRoute(whatIfQuery, (query) => whatIfReport(sources, query)),
   };
 }
 

@@ -1,8 +1,7 @@
 import type { GraphiQLOptions } from 'graphql-yoga';
 import { Asset } from '../../http/asset.ts';
-import { free, type HttpExchange, type Route } from '../../http/exchange.ts';
+import { free, type HttpExchange, type Route, sendPage } from '../../http/exchange.ts';
 import { acceptedBy } from '../../utils/accept.ts';
-import { sendPage } from './respond.ts';
 
 /** The editor writes its own styles, and holds its fonts and icons as data. */
 const ALLOWED = [

@@ -1,9 +1,9 @@
 import type { GatewayClient } from '../../control-plane/clients/identify.ts';
 import type { HttpExchange, Route, Routes } from '../../http/exchange.ts';
+import { sendPage } from '../../http/exchange.ts';
 import type { Api } from '../graphql/api.ts';
 import { onePointRoute } from '../http/one-point-route.ts';
 import { markPublic } from '../http/public-caching.ts';
-import { sendPage } from './respond.ts';
 
 /** A page may have inline styles and images. No script runs, even if the application forgets to escape one. */
 const ALLOWED = ["style-src 'unsafe-inline'", 'img-src *'];

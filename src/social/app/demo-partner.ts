@@ -6,7 +6,7 @@ const DEMO_PARTNER = { name: 'Demo Roasters (demo data)', plan: 'free' };
 export async function addDemoPartner(
   directory: ApplicationServices['directory'],
 ): Promise<string | undefined> {
-  if ((await directory.list({ first: 1, afterId: 0 })).length > 0) return undefined;
-  const { id } = await directory.create(DEMO_PARTNER);
-  return (await directory.createKey(id, 'demo')).secret;
+  if ((await directory.listPartners({ first: 1, afterId: 0 })).length > 0) return undefined;
+  const { id } = await directory.createPartner(DEMO_PARTNER);
+  return (await directory.keys.create(id, { label: 'demo' })).secret;
 }

@@ -4,12 +4,12 @@ import type { Builder } from '../../core/graph/builder.ts';
 import { addConnection, paged } from '../../core/graph/connections.ts';
 import { requireMember, requireSession } from '../../core/graph/context.ts';
 import { DEVICE_ID, type Sessions } from '../accounts/sessions.ts';
-import type { Directory } from '../oauth/clients.ts';
+import type { Partners } from '../oauth/clients.ts';
 import { ownSessions, type SessionRow } from './queries.ts';
 
 declare module '../../core/graph/context.ts' {
   interface SocialContext {
-    readonly directory: Directory;
+    readonly directory: Partners;
   }
 }
 
@@ -43,7 +43,7 @@ export function addSessions(builder: Builder): void {
         description: 'Null for a device.',
         async resolve({ partnerId: id, scopes }, _, { directory }) {
           if (!id || !scopes) return null;
-          return { id, scopes, name: (await directory.findCached(id))?.name ?? id };
+          return { id, scopes, name: (await directory.findPartner(id))?.name ?? id };
         },
       }),
       createdAt: t.expose('createdAt', {
