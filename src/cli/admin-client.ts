@@ -17,39 +17,43 @@ export interface AdminFlags {
   readonly json?: boolean;
 }
 
-/** Sends one operation, and returns its one root field. */
-export type AdminClient = <Result>(
-  shape: z.ZodType<Result>,
-  query: string,
-  variables?: object,
-) => Promise<Result>;
-
-export function withAdminFlags(command: Command): Command {
-  return command
+/** Adds a subcommand that calls the admin API. */
+export function adminCommand(
+  parent: Command,
+  usage: string,
+  description: string,
+  isDefault = false,
+): Command {
+  return parent
+    .command(usage, { isDefault })
+    .description(description)
     .option('--url <url>', "the gateway's address; by default, the one on this machine")
     .option('--json', 'print JSON, for scripts')
     .addHelpText('after', "\nThe token is ADMIN_TOKEN, or else the embedded gateway's own, from DATA_DIR.");
 }
 
-export async function adminClient(flags: AdminFlags): Promise<AdminClient> {
+/** Sends one operation to the admin API, and returns its one root field. */
+export async function ask<Result>(
+  flags: AdminFlags,
+  shape: z.ZodType<Result>,
+  query: string,
+  variables?: object,
+): Promise<Result> {
   const { endpoint, token } = await locate(flags);
-  return async (shape, query, variables) => {
-    const response = await fetch(endpoint, {
-      method: 'POST',
-      headers: { 'content-type': 'application/json', authorization: `Bearer ${token}` },
-      body: JSON.stringify({ query, variables }),
-      signal: AbortSignal.timeout(TIMEOUT_MS),
-    }).catch((error: unknown) => {
-      throw new InputError(
-        `No gateway answers at ${endpoint.origin}. Start one, or give --url. ${messageOf(rootCause(error))}`,
-      );
-    });
-    const body = graphqlResponse.safeParse(await response.json().catch(() => undefined)).data;
-    if (body?.errors) throw new InputError(body.errors.map(({ message }) => message).join('\n'));
-    if (!body?.data)
-      throw new InputError(`${endpoint} answered ${response.status}, and is not an admin API.`);
-    return shape.parse(Object.values(body.data)[0]);
-  };
+  const response = await fetch(endpoint, {
+    method: 'POST',
+    headers: { 'content-type': 'application/json', authorization: `Bearer ${token}` },
+    body: JSON.stringify({ query, variables }),
+    signal: AbortSignal.timeout(TIMEOUT_MS),
+  }).catch((error: unknown) => {
+    throw new InputError(
+      `No gateway answers at ${endpoint.origin}. Start one, or give --url. ${messageOf(rootCause(error))}`,
+    );
+  });
+  const body = graphqlResponse.safeParse(await response.json().catch(() => undefined)).data;
+  if (body?.errors) throw new InputError(body.errors.map(({ message }) => message).join('\n'));
+  if (!body?.data) throw new InputError(`${endpoint} answered ${response.status}, and is not an admin API.`);
+  return shape.parse(Object.values(body.data)[0]);
 }
 
 async function locate(flags: AdminFlags): Promise<{ endpoint: URL; token: string }> {
@@ -83,8 +87,11 @@ export async function* pagesOf<Item>(
   } while (last);
 }
 
-export async function allOf<Item>(pages: AsyncIterable<Item[]>): Promise<Item[]> {
+/** All of a list whose cursors are the ids of its items. */
+export async function allOf<Item extends { id: string }>(
+  fetchPage: (page: object) => Promise<Item[]>,
+): Promise<Item[]> {
   const items: Item[] = [];
-  for await (const page of pages) items.push(...page);
+  for await (const page of pagesOf(fetchPage, ({ id }) => id)) items.push(...page);
   return items;
 }

@@ -1,6 +1,6 @@
 import { stringify } from 'csv-stringify/sync';
 import { z } from 'zod';
-import type { AdminClient } from './admin-client.ts';
+import { type AdminFlags, ask } from './admin-client.ts';
 
 const MINUTE_MS = 60_000;
 const KEPT_DAYS = 90;
@@ -16,13 +16,13 @@ const billingPage = z.object({
 
 /** Prints a CSV row for each client. With `isUntilNow`, the minute that is under way counts too. */
 export async function exportBilling(
-  ask: AdminClient,
+  flags: AdminFlags,
   { from, to }: { readonly from: Date; readonly to: Date },
   isUntilNow: boolean,
 ): Promise<void> {
   const span = { from, to: isUntilNow ? new Date(+to + MINUTE_MS) : to };
   let header = true;
-  for await (const page of billingPages(ask, span, `name ${TOTALS.join(' ')}`)) {
+  for await (const page of billingPages(flags, span, `name ${TOTALS.join(' ')}`)) {
     if (header) warnIfIncomplete(page);
     const rows = page.clients.map((client) => ({ ...client, from: page.from, to: page.to }));
     process.stdout.write(stringify(rows, { columns: COLUMNS, header, escape_formulas: true }));
@@ -31,12 +31,12 @@ export async function exportBilling(
 }
 
 /** Every client that has usage in the span, with the given fields. */
-export async function* billingPages(ask: AdminClient, span: object, fields: string) {
+export async function* billingPages(flags: AdminFlags, span: object, fields: string) {
   const query = `query ($from: DateTime!, $to: DateTime!, $after: String) {
     billing(from: $from, to: $to, first: 1000, after: $after) { from to next clients { clientId ${fields} } } }`;
   let after: string | null = null;
   do {
-    const page: z.output<typeof billingPage> = await ask(billingPage, query, { ...span, after });
+    const page: z.output<typeof billingPage> = await ask(flags, billingPage, query, { ...span, after });
     yield page;
     after = page.next;
   } while (after !== null);

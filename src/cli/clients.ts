@@ -4,7 +4,7 @@ import { z } from 'zod';
 import { InputError } from '../platform/errors.ts';
 import { print, table, toMinute } from '../platform/terminal/table.ts';
 import { unverifiedId } from '../proxy/clients/ids.ts';
-import { type AdminFlags, adminClient, withAdminFlags } from './admin-client.ts';
+import { type AdminFlags, adminCommand, ask } from './admin-client.ts';
 import { checkedMoment, parseMoment } from './moment.ts';
 import { type ChangeFlags, changesIn, PLAN, plan, termColumns, withOverrideFlags } from './partners.ts';
 
@@ -12,37 +12,39 @@ const client = z.object({
   id: z.string(),
   assignedPlan: z.string().nullable(),
   suspended: z.boolean(),
+  mode: z.string().nullable(),
   plan,
   overridden: z.array(z.string()),
   lastSeenAt: z.string().nullable(),
 });
 
-const CLIENT = `{ id assignedPlan suspended overridden lastSeenAt plan ${PLAN} }`;
+const CLIENT = `{ id assignedPlan suspended mode overridden lastSeenAt plan ${PLAN} }`;
 
 export function addClientsCommand(program: Command): void {
   const clients = program
     .command('clients')
     .description("Manage a running gateway's users, tenants and other clients.");
-  const command = (usage: string, description: string) =>
-    withAdminFlags(clients.command(usage).description(description));
-
-  command('show <id>', 'Show one client.').action(show);
+  adminCommand(clients, 'show <id>', 'Show one client.').action(show);
   withOverrideFlags(
-    command('update <ids...>', 'Give clients a plan or overrides.')
+    adminCommand(clients, 'update <ids...>', 'Give clients a plan, overrides or a mode.')
       .option('--plan <name>', 'its plan, whatever its credential says')
       .addOption(new Option('--clear-plan', 'go back to the plan of its credential').conflicts('plan'))
-      .option('--clear-overrides', "go back to the plan's own terms"),
-  ).action(async (ids: string[], flags: ChangeFlags & { clearPlan?: boolean }) => {
-    const changes = changesIn(flags.clearPlan ? { ...flags, plan: null } : flags);
+      .option('--clear-overrides', "go back to the plan's own terms")
+      .addOption(new Option('--mode <mode>', "in place of the policy's").choices(['enforce', 'observe']))
+      .addOption(new Option('--clear-mode', "go back to the policy's mode").conflicts('mode')),
+  ).action(async (ids: string[], flags: ChangeFlags & { clearPlan?: boolean; clearMode?: boolean }) => {
+    const plan = flags.clearPlan ? null : flags.plan;
+    const mode = flags.clearMode ? null : flags.mode?.toUpperCase();
+    const changes = changesIn({ ...flags, plan, mode });
     for (const id of ids) await update(id, changes, flags);
   });
-  command('suspend <id>', "Refuse all of a client's requests.").action((id: string, flags: AdminFlags) =>
-    update(id, { suspended: true }, flags),
+  adminCommand(clients, 'suspend <id>', "Refuse all of a client's requests.").action(
+    (id: string, flags: AdminFlags) => update(id, { suspended: true }, flags),
   );
-  command('resume <id>', 'End a suspension.').action((id: string, flags: AdminFlags) =>
+  adminCommand(clients, 'resume <id>', 'End a suspension.').action((id: string, flags: AdminFlags) =>
     update(id, { suspended: false }, flags),
   );
-  command('unverified', 'List the keys that were used, and have no plan or override.')
+  adminCommand(clients, 'unverified', 'List the keys that were used, and have no plan or override.')
     .option('--from <time>', 'such as 2026-12-25 or 24h, in UTC', checkedMoment, '30d')
     .action(listUnverified);
   clients
@@ -52,17 +54,15 @@ export function addClientsCommand(program: Command): void {
 }
 
 async function show(id: string, flags: AdminFlags): Promise<void> {
-  const ask = await adminClient(flags);
-  const found = await ask(client.nullable(), `query ($id: ID!) { client(id: $id) ${CLIENT} }`, { id });
+  const found = await ask(flags, client.nullable(), `query ($id: ID!) { client(id: $id) ${CLIENT} }`, { id });
   if (!found)
     throw new InputError('The ledger has no such client. To find the id of a key: cafesocial clients id');
   print(flags, found, described(found));
 }
 
 async function update(id: string, input: object, flags: AdminFlags): Promise<void> {
-  const ask = await adminClient(flags);
   const mutation = `mutation ($id: ID!, $input: UpdateClientInput!) { updateClient(id: $id, input: $input) ${CLIENT} }`;
-  const updated = await ask(client, mutation, { id, input });
+  const updated = await ask(flags, client, mutation, { id, input });
   print(flags, updated, described(updated));
 }
 
@@ -70,7 +70,7 @@ async function listUnverified(flags: AdminFlags & { from: string }): Promise<voi
   const { billingPages } = await import('./billing.ts');
   const span = { from: parseMoment(flags.from), to: new Date(Date.now() + 60_000) };
   const ids: string[] = [];
-  for await (const { clients } of billingPages(await adminClient(flags), span, 'hasOwnTerms'))
+  for await (const { clients } of billingPages(flags, span, 'hasOwnTerms'))
     ids.push(
       ...clients.flatMap(({ clientId, hasOwnTerms }) =>
         clientId.startsWith('key:') && !hasOwnTerms ? clientId : [],
@@ -91,14 +91,8 @@ async function printIds(): Promise<void> {
   console.log(keys.map(unverifiedId).join('\n'));
 }
 
-function described({
-  id,
-  assignedPlan,
-  suspended,
-  plan,
-  overridden,
-  lastSeenAt,
-}: z.output<typeof client>): string {
+function described(found: z.output<typeof client>): string {
+  const { id, assignedPlan, suspended, mode, plan, overridden, lastSeenAt } = found;
   const planName = assignedPlan === null ? "its credential's" : plan.name;
   const row = {
     id,
@@ -106,6 +100,7 @@ function described({
     'last seen': toMinute(lastSeenAt) ?? 'never',
     plan: overridden.length > 0 ? `${planName} + overrides` : planName,
     ...termColumns(plan),
+    mode: mode?.toLowerCase(),
   };
   const notes = [
     overridden.length > 0 && `Overridden: ${overridden.join(', ')}.`,

@@ -2,7 +2,7 @@ import { type Command, InvalidArgumentError, Option } from 'commander';
 import { z } from 'zod';
 import { InputError } from '../platform/errors.ts';
 import { print, table, toMinute } from '../platform/terminal/table.ts';
-import { type AdminFlags, adminClient, allOf, pagesOf, withAdminFlags } from './admin-client.ts';
+import { type AdminFlags, adminCommand, allOf, ask } from './admin-client.ts';
 import { parseMoment } from './moment.ts';
 
 const optional = z.string().nullable();
@@ -19,10 +19,8 @@ const API_KEY = `{ ${Object.keys(apiKey.shape).join(' ')} }`;
 
 export function addKeysCommand(program: Command): void {
   const keys = program.command('keys').description("Manage partners' keys.");
-  const command = (usage: string, description: string) =>
-    withAdminFlags(keys.command(usage).description(description));
-  command('list <partner>', "List a partner's keys.").action(list);
-  command('create <partner>', 'Add a key, and show its secret once.')
+  adminCommand(keys, 'list <partner>', "List a partner's keys.").action(list);
+  adminCommand(keys, 'create <partner>', 'Add a key, and show its secret once.')
     .option('--label <text>', 'what it is for')
     .addOption(new Option('--scope <scope>', 'refuse its mutations').choices(['read']))
     .option(
@@ -31,7 +29,7 @@ export function addKeysCommand(program: Command): void {
       parseExpiry,
     )
     .action(create);
-  command('revoke <key>', 'End a key, by its id.').action(revoke);
+  adminCommand(keys, 'revoke <key>', 'End a key, by its id.').action(revoke);
 }
 
 /** `parseMoment` alone would read "90d" as 90 days ago. */
@@ -41,14 +39,16 @@ function parseExpiry(text: string): Date {
 }
 
 async function list(id: string, flags: AdminFlags): Promise<void> {
-  const ask = await adminClient(flags);
   const query = `query ($id: ID!, $first: Int, $after: ID) { partner(id: $id) { apiKeys(first: $first, after: $after) ${API_KEY} } }`;
   async function fetchPage(page: object) {
-    const partner = await ask(z.object({ apiKeys: z.array(apiKey) }).nullable(), query, { id, ...page });
+    const partner = await ask(flags, z.object({ apiKeys: z.array(apiKey) }).nullable(), query, {
+      id,
+      ...page,
+    });
     if (!partner) throw new InputError('There is no such partner.');
     return partner.apiKeys;
   }
-  const found = await allOf(pagesOf(fetchPage, (key) => key.id));
+  const found = await allOf(fetchPage);
   print(flags, found, keyTable(found));
 }
 
@@ -56,10 +56,9 @@ async function create(
   id: string,
   flags: AdminFlags & { label?: string; scope?: string; expires?: Date },
 ): Promise<void> {
-  const ask = await adminClient(flags);
   const mutation = `mutation ($id: ID!, $label: String, $scope: KeyScope, $expiresAt: DateTime) {
     createApiKey(partnerId: $id, label: $label, scope: $scope, expiresAt: $expiresAt) { id secret } }`;
-  const key = await ask(z.object({ id: z.string(), secret: z.string() }), mutation, {
+  const key = await ask(flags, z.object({ id: z.string(), secret: z.string() }), mutation, {
     id,
     label: flags.label,
     scope: flags.scope?.toUpperCase(),
@@ -69,8 +68,7 @@ async function create(
 }
 
 async function revoke(id: string, flags: AdminFlags): Promise<void> {
-  const ask = await adminClient(flags);
-  const key = await ask(apiKey, `mutation ($id: ID!) { revokeApiKey(id: $id) ${API_KEY} }`, { id });
+  const key = await ask(flags, apiKey, `mutation ($id: ID!) { revokeApiKey(id: $id) ${API_KEY} }`, { id });
   print(flags, key, keyTable([key]));
 }
 

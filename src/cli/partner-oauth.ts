@@ -2,7 +2,7 @@ import { type Command, Option } from 'commander';
 import { z } from 'zod';
 import { InputError } from '../platform/errors.ts';
 import { print, table } from '../platform/terminal/table.ts';
-import { type AdminFlags, adminClient, withAdminFlags } from './admin-client.ts';
+import { type AdminFlags, adminCommand, ask } from './admin-client.ts';
 
 const registration = z.object({
   id: z.string(),
@@ -19,7 +19,7 @@ interface OAuthFlags extends AdminFlags {
 }
 
 export function addOAuthCommand(partners: Command): void {
-  withAdminFlags(partners.command('oauth <id>').description("Show or change a partner's OAuth registration."))
+  adminCommand(partners, 'oauth <id>', "Show or change a partner's OAuth registration.")
     .option('--redirect-uri <uri...>', 'where users may be sent back to. They replace the present ones')
     .addOption(
       new Option('--clear-redirect-uris', 'let no more users connect its app').conflicts('redirectUri'),
@@ -30,7 +30,6 @@ export function addOAuthCommand(partners: Command): void {
 }
 
 async function register(id: string, flags: OAuthFlags): Promise<void> {
-  const ask = await adminClient(flags);
   const input = {
     redirectUris: flags.clearRedirectUris ? [] : flags.redirectUri,
     isPublicClient: flags.publicClient,
@@ -38,8 +37,8 @@ async function register(id: string, flags: OAuthFlags): Promise<void> {
   const query = `query ($id: ID!) { partner(id: $id) ${REGISTRATION} }`;
   const mutation = `mutation ($id: ID!, $input: UpdatePartnerInput!) { updatePartner(id: $id, input: $input) ${REGISTRATION} }`;
   const found = Object.values(input).every((value) => value === undefined)
-    ? await ask(registration.nullable(), query, { id })
-    : await ask(registration, mutation, { id, input });
+    ? await ask(flags, registration.nullable(), query, { id })
+    : await ask(flags, registration, mutation, { id, input });
   if (!found) throw new InputError('There is no such partner.');
   const rows = found.redirectUris.map((uri) => ({
     'client id': found.id,

@@ -4,7 +4,7 @@ import { MAX_MONTHLY_QUOTA, planTerms } from '../control-plane/policy/plans.ts';
 import { GRAPHQL_INT_MAX } from '../platform/config/values.ts';
 import { InputError } from '../platform/errors.ts';
 import { print, table } from '../platform/terminal/table.ts';
-import { type AdminFlags, adminClient, allOf, pagesOf, withAdminFlags } from './admin-client.ts';
+import { type AdminFlags, adminCommand, allOf, ask } from './admin-client.ts';
 import { addOAuthCommand } from './partner-oauth.ts';
 
 export const plan = z.object({ name: z.string(), ...planTerms.shape });
@@ -22,30 +22,28 @@ const PARTNER = `{ id name suspended overridden plan ${PLAN} }`;
 export interface ChangeFlags extends AdminFlags, Partial<Record<keyof typeof planTerms.shape, unknown>> {
   readonly name?: string;
   readonly plan?: string | null;
+  readonly mode?: string | null;
   readonly clearOverrides?: boolean;
 }
 
 export function addPartnersCommand(program: Command): void {
   const partners = program.command('partners').description("Manage a running gateway's partners.");
-  const command = (usage: string, description: string, isDefault = false) =>
-    withAdminFlags(partners.command(usage, { isDefault }).description(description));
-
-  command('list', 'List the partners.', true).action(list);
-  command('show <id>', 'Show one partner.').action(show);
-  command('plans', 'List the plans.').action(plans);
+  adminCommand(partners, 'list', 'List the partners.', true).action(list);
+  adminCommand(partners, 'show <id>', 'Show one partner.').action(show);
+  adminCommand(partners, 'plans', 'List the plans.').action(plans);
   withOverrideFlags(
-    command('create <name>', 'Add a partner.').option('--plan <name>', 'its plan', 'free'),
+    adminCommand(partners, 'create <name>', 'Add a partner.').option('--plan <name>', 'its plan', 'free'),
   ).action(create);
   withOverrideFlags(
-    command('update <id>', 'Change a partner.')
+    adminCommand(partners, 'update <id>', 'Change a partner.')
       .option('--name <name>', 'its name')
       .option('--plan <name>', 'its plan')
       .option('--clear-overrides', "go back to the plan's own terms"),
   ).action((id: string, flags: ChangeFlags) => update(id, changesIn(flags), flags));
-  command('suspend <id>', "Refuse all of a partner's requests.").action((id: string, flags: AdminFlags) =>
-    update(id, { suspended: true }, flags),
+  adminCommand(partners, 'suspend <id>', "Refuse all of a partner's requests.").action(
+    (id: string, flags: AdminFlags) => update(id, { suspended: true }, flags),
   );
-  command('resume <id>', 'End a suspension.').action((id: string, flags: AdminFlags) =>
+  adminCommand(partners, 'resume <id>', 'End a suspension.').action((id: string, flags: AdminFlags) =>
     update(id, { suspended: false }, flags),
   );
   addOAuthCommand(partners);
@@ -56,14 +54,12 @@ export function withOverrideFlags(command: Command): Command {
     .option('--capacity <points>', "in place of the plan's", parseNumber)
     .option('--refill-per-second <points>', "in place of the plan's", parseNumber)
     .option('--max-query-cost <points>', "in place of the plan's", parseNumber)
-    .option('--daily-quota <points>', 'in place of the plan\'s, or "none"', (text) =>
-      text === 'none' ? text : parseNumber(text),
-    )
-    .option('--monthly-quota <points>', 'in place of the plan\'s, or "none"', (text) =>
-      text === 'none' ? text : parseNumberUpTo(MAX_MONTHLY_QUOTA, text),
-    )
-    .option('--max-debt <points>', 'in place of the plan\'s, or "none" for no limit', (text) =>
-      text === 'none' ? text : parseNumber(text),
+    .option('--daily-quota <points>', 'in place of the plan\'s, or "none"', numberOrNone(GRAPHQL_INT_MAX))
+    .option('--monthly-quota <points>', 'in place of the plan\'s, or "none"', numberOrNone(MAX_MONTHLY_QUOTA))
+    .option(
+      '--max-debt <points>',
+      'in place of the plan\'s, or "none" for no limit',
+      numberOrNone(GRAPHQL_INT_MAX),
     )
     .option('--exempt', 'charge its requests, and refuse none for their cost')
     .option('--no-exempt', "apply the plan's limits")
@@ -75,6 +71,10 @@ export function withOverrideFlags(command: Command): Command {
 /** Thousands may be set apart, as the tables show them. */
 export function parseNumber(text: string): number {
   return parseNumberUpTo(GRAPHQL_INT_MAX, text);
+}
+
+function numberOrNone(max: number) {
+  return (text: string) => (text === 'none' ? text : parseNumberUpTo(max, text));
 }
 
 function parseNumberUpTo(max: number, text: string): number {
@@ -95,57 +95,44 @@ export function changesIn(flags: ChangeFlags): object {
   const overrides = overridesIn(flags);
   if (flags.clearOverrides && overrides)
     throw new InputError('Clear the overrides first, then set the new ones.');
-  const changes = { name: flags.name, plan: flags.plan, overrides: flags.clearOverrides ? null : overrides };
+  const { name, plan, mode } = flags;
+  const changes = { name, plan, mode, overrides: flags.clearOverrides ? null : overrides };
   if (Object.values(changes).every((value) => value === undefined))
     throw new InputError('Say what to change. Add --help for the flags.');
   return changes;
 }
 
 async function list(flags: AdminFlags): Promise<void> {
-  const ask = await adminClient(flags);
   const query = `query ($first: Int, $after: ID) { partners(first: $first, after: $after) ${PARTNER} }`;
-  const found = await allOf(
-    pagesOf(
-      (page) => ask(z.array(partner), query, page),
-      ({ id }) => id,
-    ),
-  );
+  const found = await allOf((page) => ask(flags, z.array(partner), query, page));
   print(flags, found, partnerTable(found));
 }
 
 async function show(id: string, flags: AdminFlags): Promise<void> {
-  const ask = await adminClient(flags);
-  const found = await ask(partner.nullable(), `query ($id: ID!) { partner(id: $id) ${PARTNER} }`, { id });
+  const found = await ask(flags, partner.nullable(), `query ($id: ID!) { partner(id: $id) ${PARTNER} }`, {
+    id,
+  });
   if (!found) throw new InputError('There is no such partner.');
   print(flags, found, partnerTable([found]));
 }
 
 async function plans(flags: AdminFlags): Promise<void> {
-  const ask = await adminClient(flags);
-  const found = await ask(z.array(plan), `{ plans ${PLAN} }`);
-  print(
-    flags,
-    found,
-    table(
-      found.map((it) => ({ plan: it.name, ...termColumns(it) })),
-      'No plans.',
-    ),
-  );
+  const found = await ask(flags, z.array(plan), `{ plans ${PLAN} }`);
+  const rows = found.map((it) => ({ plan: it.name, ...termColumns(it) }));
+  print(flags, found, table(rows, 'No plans.'));
 }
 
 async function create(name: string, flags: ChangeFlags): Promise<void> {
-  const ask = await adminClient(flags);
   const mutation = `mutation ($input: CreatePartnerInput!) { createPartner(input: $input) ${PARTNER} }`;
-  const created = await ask(partner, mutation, {
+  const created = await ask(flags, partner, mutation, {
     input: { name, plan: flags.plan, overrides: overridesIn(flags) },
   });
   print(flags, created, `${partnerTable([created])}\n\nGive it a key: cafesocial keys create ${created.id}`);
 }
 
 async function update(id: string, input: object, flags: AdminFlags): Promise<void> {
-  const ask = await adminClient(flags);
   const mutation = `mutation ($id: ID!, $input: UpdatePartnerInput!) { updatePartner(id: $id, input: $input) ${PARTNER} }`;
-  const updated = await ask(partner, mutation, { id, input });
+  const updated = await ask(flags, partner, mutation, { id, input });
   print(flags, updated, partnerTable([updated]));
 }
 

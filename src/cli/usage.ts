@@ -2,7 +2,7 @@ import { type Command, Option } from 'commander';
 import { z } from 'zod';
 import { InputError } from '../platform/errors.ts';
 import { print, table, toMinute } from '../platform/terminal/table.ts';
-import { type AdminClient, type AdminFlags, adminClient, pagesOf, withAdminFlags } from './admin-client.ts';
+import { type AdminFlags, adminCommand, ask, pagesOf } from './admin-client.ts';
 import { checkedMoment, parseSpan } from './moment.ts';
 
 const totals = z.object({
@@ -46,25 +46,22 @@ interface Span {
 }
 
 export function addUsageCommand(program: Command): void {
-  withAdminFlags(
-    program
-      .command('usage')
-      .description('Show what a client used and why it was refused, or else the top clients.')
-      .argument('[client]', 'the id of a partner, a user, a tenant or a key, or "anonymous"')
-      .option(
-        '--from <time>',
-        'such as 14:00, 2026-12-25 or 7d, in UTC; by default, a day before --to',
-        checkedMoment,
-      )
-      .option('--to <time>', 'by default, now', checkedMoment)
-      .addOption(
-        new Option('--by <total>', 'what ranks the top clients')
-          .choices(['points', 'requests', 'throttled', 'would-refuse'])
-          .default('points'),
-      )
-      .addOption(new Option('--csv', "print the client's ledger, minute by minute").conflicts('json'))
-      .option('--all', 'with --csv, print one row for each client, for billing'),
-  ).action(usage);
+  adminCommand(program, 'usage', 'Show what a client used and why it was refused, or else the top clients.')
+    .argument('[client]', 'the id of a partner, a user, a tenant or a key, or "anonymous"')
+    .option(
+      '--from <time>',
+      'such as 14:00, 2026-12-25 or 7d, in UTC; by default, a day before --to',
+      checkedMoment,
+    )
+    .option('--to <time>', 'by default, now', checkedMoment)
+    .addOption(
+      new Option('--by <total>', 'what ranks the top clients')
+        .choices(['points', 'requests', 'throttled', 'would-refuse'])
+        .default('points'),
+    )
+    .addOption(new Option('--csv', "print the client's ledger, minute by minute").conflicts('json'))
+    .option('--all', 'with --csv, print one row for each client, for billing')
+    .action(usage);
 }
 
 async function usage(clientId: string | undefined, flags: UsageFlags): Promise<void> {
@@ -72,42 +69,35 @@ async function usage(clientId: string | undefined, flags: UsageFlags): Promise<v
   if (flags.csv && !clientId && !flags.all) throw new InputError('--csv needs a client, or --all.');
   const { from, to } = parseSpan(flags);
   const span = { from: from.toISOString(), to: to.toISOString() };
-  const ask = await adminClient(flags);
   if (flags.all) {
     const { exportBilling } = await import('./billing.ts');
-    return exportBilling(ask, { from, to }, flags.to === undefined);
+    return exportBilling(flags, { from, to }, flags.to === undefined);
   }
-  if (!clientId) return showTopClients(ask, span, flags);
-  await assertIsClient(ask, clientId);
-  return flags.csv ? exportLedger(ask, clientId, span) : showClient(ask, clientId, span, flags);
+  if (!clientId) return showTopClients(span, flags);
+  await assertIsClient(clientId, flags);
+  return flags.csv ? exportLedger(clientId, span, flags) : showClient(clientId, span, flags);
 }
 
 /** A mistyped id would otherwise look like a client that used nothing. */
-async function assertIsClient(ask: AdminClient, id: string): Promise<void> {
+async function assertIsClient(id: string, flags: AdminFlags): Promise<void> {
   if (id.startsWith('prt_')) {
-    if (await ask(z.unknown(), 'query ($id: ID!) { partner(id: $id) { id } }', { id })) return;
+    if (await ask(flags, z.unknown(), 'query ($id: ID!) { partner(id: $id) { id } }', { id })) return;
     throw new InputError('There is no such partner.');
   }
   if (/^(anonymous$|usr_\d+$|jwt:|key:[\da-f]{24}$)/.test(id)) return;
   // An application on `createGateway` chooses its own ids, so only the ledger knows them.
-  const always = {
-    clientId: id,
-    from: new Date(0).toISOString(),
-    to: new Date(Date.now() + 60_000).toISOString(),
-  };
-  if ((await ask(totals.pick({ requests: true }), usageQuery('requests', ''), always)).requests > 0) return;
-  // A tenant's user has no rows of its own.
   const client = z.object({ lastSeenAt: optional }).nullable();
-  if ((await ask(client, 'query ($id: ID!) { client(id: $id) { lastSeenAt } }', { id }))?.lastSeenAt) return;
+  if ((await ask(flags, client, 'query ($id: ID!) { client(id: $id) { lastSeenAt } }', { id }))?.lastSeenAt)
+    return;
   throw new InputError(
     'The ledger has no such client. A client is an id such as prt_1 or jwt:ana, or "anonymous" for all addresses together.',
   );
 }
 
-async function showTopClients(ask: AdminClient, span: Span, flags: UsageFlags): Promise<void> {
+async function showTopClients(span: Span, flags: UsageFlags): Promise<void> {
   const query = `query ($from: DateTime!, $to: DateTime!, $by: UsageMeasure) {
     topClients(from: $from, to: $to, by: $by) { clientId partner { name } ${TOTALS} } }`;
-  const clients = await ask(z.array(topClient), query, {
+  const clients = await ask(flags, z.array(topClient), query, {
     ...span,
     by: flags.by.replace('-', '_').toUpperCase(),
   });
@@ -115,13 +105,13 @@ async function showTopClients(ask: AdminClient, span: Span, flags: UsageFlags): 
   print(flags, clients, `Top clients, ${described(span)}\n\n${table(rows, 'No requests.')}`);
 }
 
-async function showClient(ask: AdminClient, clientId: string, span: Span, flags: UsageFlags): Promise<void> {
+async function showClient(clientId: string, span: Span, flags: UsageFlags): Promise<void> {
   const query = usageQuery(
     `${TOTALS} byOperation { operationName ${TOTALS} } overTime(period: $period) { start ${TOTALS} } refusals { outcome reason requests }
     byUser { clientId ${TOTALS} } byTenant { clientId ${TOTALS} }`,
     '$period: PeriodLength',
   );
-  const used = await ask(clientUsage, query, { clientId, ...span, period: periodFor(span) });
+  const used = await ask(flags, clientUsage, query, { clientId, ...span, period: periodFor(span) });
   const tables = [
     [totalColumns(used)],
     used.refusals.map(({ outcome, reason, requests }) => ({
@@ -138,14 +128,14 @@ async function showClient(ask: AdminClient, clientId: string, span: Span, flags:
   print(flags, { clientId, ...span, ...used }, parts.filter(Boolean).join('\n\n'));
 }
 
-async function exportLedger(ask: AdminClient, clientId: string, span: Span): Promise<void> {
+async function exportLedger(clientId: string, span: Span, flags: AdminFlags): Promise<void> {
   const { USAGE_CSV_HEADER, usageCsvLines } = await import('../control-plane/ledger/csv.ts');
   const query = usageQuery(
     'entries(first: $first, after: $after) { cursor minute operationName outcome reason requests points }',
     '$first: Int, $after: String',
   );
   const fetchPage = async (page: object) =>
-    (await ask(entries, query, { clientId, ...span, ...page })).entries;
+    (await ask(flags, entries, query, { clientId, ...span, ...page })).entries;
   let header = USAGE_CSV_HEADER;
   for await (const page of pagesOf(fetchPage, ({ cursor }) => cursor)) {
     process.stdout.write(header + usageCsvLines(page.map((entry) => ({ clientId, ...entry }))));

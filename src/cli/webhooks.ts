@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { z } from 'zod';
 import { print, table, toMinute } from '../platform/terminal/table.ts';
-import { type AdminFlags, adminClient, allOf, pagesOf, withAdminFlags } from './admin-client.ts';
+import { type AdminFlags, adminCommand, allOf, ask } from './admin-client.ts';
 import { parseNumber } from './partners.ts';
 
 const endpoint = z.object({
@@ -25,52 +25,28 @@ const [ENDPOINT, DELIVERY] = [endpoint, delivery].map(({ shape }) => `{ ${Object
 
 export function addWebhooksCommand(program: Command): void {
   const webhooks = program.command('webhooks').description("Manage partners' webhook endpoints.");
-  const command = (usage: string, description: string, isDefault = false) =>
-    withAdminFlags(webhooks.command(usage, { isDefault }).description(description));
   const setEnabled = (isEnabled: boolean) => async (id: string, flags: AdminFlags) => {
     const changed = await change(`setWebhookEndpointEnabled(id: $id, isEnabled: ${isEnabled})`, id, flags);
     print(flags, changed, endpointTable([changed]));
   };
 
-  command('list', 'List the endpoints.', true).action(list);
-  command('create <partner> <endpoint>', 'Add an endpoint, and show its secret once.')
+  adminCommand(webhooks, 'list', 'List the endpoints.', true).action(list);
+  adminCommand(webhooks, 'create <partner> <endpoint>', 'Add an endpoint, and show its secret once.')
     .option('--events <types>', 'event types, separated by commas; by default, all', (text) =>
       text.split(/\s*,\s*/),
     )
     .option('--score-above <score>', 'only events that have a score above this', parseNumber)
     .action(create);
-  command('enable <id>', 'Turn an endpoint on.').action(setEnabled(true));
-  command('disable <id>', 'Turn an endpoint off.').action(setEnabled(false));
-  command('delete <id>', 'Delete an endpoint and its log.').action(remove);
-  command('deliveries <id>', "Show an endpoint's last 100 deliveries.").action(
-    async (id: string, flags: AdminFlags) => {
-      const found = await (await adminClient(flags))(
-        z.array(delivery),
-        `query ($id: ID!) { webhookDeliveries(endpointId: $id) ${DELIVERY} }`,
-        { id },
-      );
-      print(flags, found, deliveryTable(found));
-    },
-  );
-  command('resend <delivery>', 'Send a delivery again.').action(async (id: string, flags: AdminFlags) => {
-    const resent = await (await adminClient(flags))(
-      delivery,
-      `mutation ($id: ID!) { resendWebhookDelivery(id: $id) ${DELIVERY} }`,
-      { id },
-    );
-    print(flags, resent, deliveryTable([resent]));
-  });
+  adminCommand(webhooks, 'enable <id>', 'Turn an endpoint on.').action(setEnabled(true));
+  adminCommand(webhooks, 'disable <id>', 'Turn an endpoint off.').action(setEnabled(false));
+  adminCommand(webhooks, 'delete <id>', 'Delete an endpoint and its log.').action(remove);
+  adminCommand(webhooks, 'deliveries <id>', "Show an endpoint's last 100 deliveries.").action(listDeliveries);
+  adminCommand(webhooks, 'resend <delivery>', 'Send a delivery again.').action(resend);
 }
 
 async function list(flags: AdminFlags): Promise<void> {
-  const ask = await adminClient(flags);
   const query = `query ($first: Int, $after: ID) { webhookEndpoints(first: $first, after: $after) ${ENDPOINT} }`;
-  const found = await allOf(
-    pagesOf(
-      (page) => ask(z.array(endpoint), query, page),
-      ({ id }) => id,
-    ),
-  );
+  const found = await allOf((page) => ask(flags, z.array(endpoint), query, page));
   print(flags, found, endpointTable(found));
 }
 
@@ -82,21 +58,34 @@ async function create(
   const mutation = `mutation ($partnerId: ID!, $url: String!, $events: [String!], $scoreAbove: Int) {
     createWebhookEndpoint(partnerId: $partnerId, url: $url, events: $events, scoreAbove: $scoreAbove) { id secret } }`;
   const { events, scoreAbove } = flags;
-  const created = await (await adminClient(flags))(
-    z.object({ id: z.string(), secret: z.string() }),
-    mutation,
-    { partnerId, url, events, scoreAbove },
-  );
+  const created = await ask(flags, z.object({ id: z.string(), secret: z.string() }), mutation, {
+    partnerId,
+    url,
+    events,
+    scoreAbove,
+  });
   print(flags, created, `Created ${created.id}. Its secret is shown this once:\n\n${created.secret}`);
 }
 
-async function change(field: string, id: string, flags: AdminFlags) {
-  return (await adminClient(flags))(endpoint, `mutation ($id: ID!) { ${field} ${ENDPOINT} }`, { id });
+function change(field: string, id: string, flags: AdminFlags) {
+  return ask(flags, endpoint, `mutation ($id: ID!) { ${field} ${ENDPOINT} }`, { id });
 }
 
 async function remove(id: string, flags: AdminFlags): Promise<void> {
   const deleted = await change('deleteWebhookEndpoint(id: $id)', id, flags);
   print(flags, deleted, `Deleted ${deleted.id}.`);
+}
+
+async function listDeliveries(id: string, flags: AdminFlags): Promise<void> {
+  const query = `query ($id: ID!) { webhookDeliveries(endpointId: $id) ${DELIVERY} }`;
+  const found = await ask(flags, z.array(delivery), query, { id });
+  print(flags, found, deliveryTable(found));
+}
+
+async function resend(id: string, flags: AdminFlags): Promise<void> {
+  const mutation = `mutation ($id: ID!) { resendWebhookDelivery(id: $id) ${DELIVERY} }`;
+  const resent = await ask(flags, delivery, mutation, { id });
+  print(flags, resent, deliveryTable([resent]));
 }
 
 function endpointTable(found: z.output<typeof endpoint>[]): string {
