@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { type AdminClient, pagesOf } from '../cli/admin-client.ts';
+import { type AdminFlags, ask, pagesOf } from '../cli/admin-client.ts';
 import type { ClientMinute } from '../control-plane/traffic/client-minutes.ts';
 import { roundUp } from '../control-plane/traffic/round-numbers.ts';
 import type { Sample } from '../control-plane/traffic/sampler.ts';
@@ -40,7 +40,7 @@ type RecordedSample = Sample & Pick<z.output<typeof sampleRow>, 'clientId' | 're
 
 /** What a running gateway has recorded. */
 export async function recordedTraffic(
-  ask: AdminClient,
+  flags: AdminFlags,
   { from, to }: { from: Date; to: Date },
 ): Promise<Traffic> {
   async function read<Row>(
@@ -54,7 +54,7 @@ export async function recordedTraffic(
       ${field}(from: $from, to: $to, first: $first, after: $after) { ${selection} } }`;
     const rows: Row[] = [];
     for await (const page of pagesOf(
-      (page) => ask(z.array(row), query, { from, to, ...page }),
+      (page) => ask(flags, z.array(row), query, { from, to, ...page }),
       cursorOf,
       250,
     ))

@@ -1,4 +1,3 @@
-import { adminClient } from '../cli/admin-client.ts';
 import { parseSpan } from '../cli/moment.ts';
 import { headersFrom } from '../cli/schema-flags.ts';
 import type { Policy } from '../control-plane/policy/policy.ts';
@@ -74,7 +73,7 @@ export async function calibrate(flags: CalibrateFlags): Promise<void> {
 
 async function trafficFor(flags: CalibrateFlags, policy: Policy): Promise<Traffic> {
   const { traffic: paths, schema } = flags;
-  if (!paths && !schema) return recordedTraffic(await adminClient(flags), parseSpan(flags));
+  if (!paths && !schema) return recordedTraffic(flags, parseSpan(flags));
   if (!paths || !schema)
     throw new InputError(
       '--schema and --traffic go together. With neither, it learns from a running gateway.',
