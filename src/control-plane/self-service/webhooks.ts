@@ -5,7 +5,6 @@ import type { Jobs } from '../../platform/jobs/queue.ts';
 import { deliveryIds, endpointIds } from '../clients/ids.ts';
 import type { Policy } from '../policy/policy.ts';
 import {
-  assertOwnsDelivery,
   assertOwnsEndpoint,
   createEndpoint,
   deleteEndpoint,
@@ -97,9 +96,7 @@ export function webhookRoutes(
     },
     '/v1/partner/deliveries/:id': {
       async POST({ key, pathId, record }) {
-        const id = deliveryIds.parse(pathId, 'id');
-        await assertOwnsDelivery(db, key.clientId, id);
-        const resent = await resend(db, jobs, id);
+        const resent = await resend(db, jobs, deliveryIds.parse(pathId, 'id'), key.clientId);
         record('Resent a webhook delivery', { deliveryId: pathId });
         return shownDelivery(resent);
       },

@@ -65,19 +65,23 @@ export async function deleteEndpoint(db: Database, id: number): Promise<Endpoint
   return found(await db.delete(endpoints).where(eq(endpoints.id, id)).returning(), 'endpoint');
 }
 
-export function resend(db: Database, jobs: Jobs, id: number): Promise<Delivery> {
+/** With `ownerId`, another client's delivery looks like one that does not exist. */
+export function resend(db: Database, jobs: Jobs, id: number, ownerId?: string): Promise<Delivery> {
   return inTransaction(db, async (tx) => {
-    const delivery = found(
-      await tx.update(deliveries).set({ state: 'PENDING' }).where(eq(deliveries.id, id)).returning(),
-      'delivery',
-    );
-    if (
-      (await tx.$count(
-        endpoints,
-        and(eq(endpoints.id, delivery.endpointId), eq(endpoints.isEnabled, true)),
-      )) === 0
-    )
+    const isOwned = ownerId === undefined ? undefined : eq(endpoints.clientId, ownerId);
+    const targets = await tx
+      .select({ isEnabled: endpoints.isEnabled })
+      .from(deliveries)
+      .innerJoin(endpoints, eq(endpoints.id, deliveries.endpointId))
+      .where(and(eq(deliveries.id, id), isOwned));
+    if (!found(targets, 'delivery').isEnabled)
       throw fieldError('CONFLICT', 'Its endpoint is disabled. Enable it first.');
+    const pending = await tx
+      .update(deliveries)
+      .set({ state: 'PENDING' })
+      .where(eq(deliveries.id, id))
+      .returning();
+    const delivery = found(pending, 'delivery');
     await startAttempts(tx, jobs, delivery);
     return delivery;
   });
@@ -93,22 +97,8 @@ export function endpointsOf(db: Database, clientId: string): Promise<Endpoint[]>
 
 /** Another partner's endpoint looks like one that does not exist. */
 export async function assertOwnsEndpoint(db: Database, clientId: string, id: number): Promise<void> {
-  found(
-    await db
-      .select()
-      .from(endpoints)
-      .where(and(eq(endpoints.id, id), eq(endpoints.clientId, clientId))),
-    'endpoint',
-  );
-}
-
-export async function assertOwnsDelivery(db: Database, clientId: string, id: number): Promise<void> {
-  const own = await db
-    .select({ id: deliveries.id })
-    .from(deliveries)
-    .innerJoin(endpoints, eq(endpoints.id, deliveries.endpointId))
-    .where(and(eq(deliveries.id, id), eq(endpoints.clientId, clientId)));
-  found(own, 'delivery');
+  const isOwn = and(eq(endpoints.id, id), eq(endpoints.clientId, clientId));
+  found(await db.select().from(endpoints).where(isOwn), 'endpoint');
 }
 
 /** Newest first. */
