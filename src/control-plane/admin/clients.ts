@@ -3,7 +3,7 @@ import { parseInput, text } from '../../platform/graphql/input.ts';
 import { blankRecord } from '../clients/directory.ts';
 import { checkedPartnerId, isReservedId, partnerIds } from '../clients/ids.ts';
 import type { ClientRecord } from '../clients/tables.ts';
-import { lastSeen } from '../ledger/last-seen.ts';
+import { lastSeen } from '../ledger/queries.ts';
 import { type AdminBuilder, type AdminContext, type AdminTypes, AFTER, FIRST, pageOf } from './builder.ts';
 import type { addPlans } from './plans.ts';
 

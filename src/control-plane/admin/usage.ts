@@ -11,11 +11,12 @@ import {
   topClients,
   totalUsage,
   usageByOperation,
+  usageByTenant,
+  usageByUser,
   usageOverTime,
   usageRows,
 } from '../ledger/queries.ts';
 import { checkedSpan, periodFor } from '../ledger/span.ts';
-import { usageByTenant, usageByUser } from '../ledger/tenant-usage.ts';
 import { type AdminBuilder, FIRST, pageSize } from './builder.ts';
 import { partnerOfClient } from './clients.ts';
 import { addUsageTypes, totalFields } from './usage-types.ts';

@@ -16,8 +16,7 @@ import {
   usage,
   usageWriters,
 } from './tables.ts';
-import { addTenantRows, PendingTenantUsage } from './tenant-usage.ts';
-import { addRows, minuteOf } from './write-rows.ts';
+import { addRows, minuteOf, sortedByKey } from './write-rows.ts';
 
 const FLUSH_EVERY_MS = 2000;
 const MAX_PENDING_ROWS = 100_000;
@@ -48,10 +47,10 @@ export class Ledger {
   readonly #journal: Journal | undefined;
   readonly #writerId: string;
   readonly #names = new OperationNames();
-  readonly #byUser = new PendingTenantUsage();
   readonly #stopFlushing = repeat(FLUSH_EVERY_MS, () => this.flush());
   readonly #stopRecovering = repeat(FLUSH_EVERY_MS, () => this.#recover());
   #pending = new Map<string, UsageRow>();
+  #pendingByUser = new Map<string, TenantUsageRow>();
   #pendingByPayer = new Map<string, number>();
   /** A batch is sent unchanged until it is known to be written. */
   #batch: Batch | undefined;
@@ -73,18 +72,10 @@ export class Ledger {
     return this.#pending.size + (this.#batch?.rows.length ?? 0);
   }
 
-  record({
-    clientId,
-    outcome,
-    reason,
-    points,
-    wouldCharge,
-    operationName: givenName,
-    namedBy,
-    userId,
-  }: Use): void {
+  record(use: Use): void {
+    const { clientId, outcome, reason, points, wouldCharge, namedBy, userId } = use;
     const minute = minuteOf(Date.now());
-    const operationName = this.#names.keptAs(clientId, givenName, namedBy);
+    const operationName = this.#names.keptAs(clientId, use.operationName, namedBy);
     const key = `${minute} ${outcome} ${reason} ${operationName} ${clientId}`;
     const payerId = namedBy ?? clientId;
     const [row, paid] = [this.#pending.get(key), this.#pendingByPayer.get(payerId)];
@@ -94,14 +85,23 @@ export class Ledger {
       return;
     }
     if (this.#journal && points > 0) this.#pendingByPayer.set(payerId, (paid ?? 0) + points);
-    if (userId) this.#byUser.add(minute, { tenantId: clientId, userId, outcome, points, wouldCharge });
-    if (row) {
-      row.requests++;
-      row.points += points;
-      row.wouldCharge += wouldCharge;
-    } else {
+    if (userId) this.#recordUser(minute, userId, use);
+    if (row) addUse(row, use);
+    else {
       const first = { clientId, operationName, outcome, reason, points, wouldCharge };
       this.#pending.set(key, { minute: new Date(minute), requests: 1, ...first });
+    }
+  }
+
+  /** When this buffer is full, only the users' parts of a tenant's total are lost. */
+  #recordUser(minute: number, userId: string, use: Use): void {
+    const { clientId: tenantId, outcome, points, wouldCharge } = use;
+    const key = `${minute} ${outcome} ${tenantId}\0${userId}`;
+    const row = this.#pendingByUser.get(key);
+    if (row) addUse(row, use);
+    else if (this.#pendingByUser.size < MAX_PENDING_ROWS) {
+      const first = { tenantId, userId, outcome, points, wouldCharge };
+      this.#pendingByUser.set(key, { minute: new Date(minute), requests: 1, ...first });
     }
   }
 
@@ -148,15 +148,15 @@ export class Ledger {
     for (const [payerId, points] of this.#pendingByPayer)
       settled.set(payerId, (settled.get(payerId) ?? 0) + points);
     this.#batch = {
-      // In one order on every instance, so that two batches cannot deadlock.
-      rows: [...this.#pending].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, row]) => row),
-      tenantRows: this.#byUser.take(),
+      rows: sortedByKey(this.#pending).map(([, row]) => row),
+      tenantRows: sortedByKey(this.#pendingByUser).map(([, row]) => row),
       lastBatch: ++this.#batchNumber,
       settled: [...settled],
       // The points of dropped requests are still in the journal, for another instance to recover.
       hasJournal: this.#journal !== undefined && !(this.#isClosing && this.dropped === 0),
     };
     this.#pending = new Map();
+    this.#pendingByUser = new Map();
     this.#pendingByPayer = new Map();
   }
 
@@ -172,8 +172,8 @@ export class Ledger {
       await (before
         ? tx.update(usageWriters).set(progress).where(isOwn)
         : tx.insert(usageWriters).values({ id: this.#writerId, ...progress }));
-      await addRows(tx, rows);
-      await addTenantRows(tx, tenantRows);
+      await addRows(tx, usage, rows);
+      await addRows(tx, tenantUsage, tenantRows);
     });
     this.#batch = undefined;
     this.#isFailing = false;
@@ -190,6 +190,12 @@ export class Ledger {
       this.#carried = batch.settled.slice(0, MAX_PENDING_ROWS);
     }
   }
+}
+
+function addUse(row: UsageRow | TenantUsageRow, { points, wouldCharge }: Use): void {
+  row.requests++;
+  row.points += points;
+  row.wouldCharge += wouldCharge;
 }
 
 export async function deleteExpiredUsage(db: Database): Promise<void> {

@@ -1,7 +1,8 @@
-import { and, desc, eq, gte, lt, ne, notInArray, notLike, type SQLWrapper, sql } from 'drizzle-orm';
+import { and, desc, eq, gte, lt, max, ne, notInArray, notLike, type SQLWrapper, sql } from 'drizzle-orm';
 import type { Database } from '../../platform/database/database.ts';
 import { onlyRow } from '../../platform/database/sql.ts';
-import { type Outcome, type UsageRow, usage } from './tables.ts';
+import { type Outcome, tenantUsage, type UsageRow, type UsageTable, usage } from './tables.ts';
+import { minuteOf } from './write-rows.ts';
 
 export const PERIOD_MS = { minute: 60_000, hour: 3_600_000, day: 86_400_000 };
 export type Period = keyof typeof PERIOD_MS;
@@ -21,23 +22,26 @@ export interface Slice {
   readonly skip: number;
 }
 
-const total = (column: SQLWrapper, outcome?: Outcome) =>
-  sql`coalesce(sum(${column}) filter (where ${outcome ? eq(usage.outcome, outcome) : sql`true`}), 0)`.mapWith(
-    Number,
-  );
+function totalsOf(table: UsageTable) {
+  const total = (column: SQLWrapper, outcome?: Outcome) =>
+    sql`coalesce(sum(${column}) filter (where ${outcome ? eq(table.outcome, outcome) : sql`true`}), 0)`.mapWith(
+      Number,
+    );
+  return {
+    requests: total(table.requests),
+    points: total(table.points),
+    throttled: total(table.requests, 'throttled'),
+    wouldRefuse: total(table.requests, 'observed'),
+    wouldCharge: total(table.wouldCharge),
+  };
+}
 
-export const totals = {
-  requests: total(usage.requests),
-  points: total(usage.points),
-  throttled: total(usage.requests, 'throttled'),
-  wouldRefuse: total(usage.requests, 'observed'),
-  wouldCharge: total(usage.wouldCharge),
-};
+export const totals = totalsOf(usage);
 
 export type Totals = Record<keyof typeof totals, number>;
 
 /** What the requests would have been charged, had observe mode let none through for free. */
-const cost = sql`${totals.points} + ${totals.wouldCharge}`;
+const costOf = ({ points, wouldCharge }: typeof totals) => sql`${points} + ${wouldCharge}`;
 
 /** The reasons that a request gets only once it has a price. So does a field limit's, such as `Query.search`. */
 const PRICED_REASONS = ['points', 'daily', 'monthly', 'streams', 'MAX_COST_EXCEEDED'];
@@ -56,15 +60,41 @@ export async function hasOwnUsage(db: Database, clientId: string): Promise<boole
   return rows.length > 0;
 }
 
+/** The last minute in which the ledger names a client, on its own or as a tenant's user. */
+export async function lastSeen(db: Database, clientId: string): Promise<Date | null> {
+  const inTenants = db
+    .select({ minute: max(tenantUsage.minute) })
+    .from(tenantUsage)
+    .where(eq(tenantUsage.userId, clientId));
+  const minute = sql`greatest(${max(usage.minute)}, ${inTenants})`.mapWith(usage.minute);
+  return onlyRow(await db.select({ minute }).from(usage).where(eq(usage.clientId, clientId))).minute;
+}
+
 export function usageByOperation(db: Database, span: ClientSpan, { first, skip }: Slice) {
   return db
     .select({ operationName: usage.operationName, ...totals })
     .from(usage)
     .where(isClients(span))
     .groupBy(usage.operationName)
-    .orderBy(desc(cost), usage.operationName)
+    .orderBy(desc(costOf(totals)), usage.operationName)
     .limit(first)
     .offset(skip);
+}
+
+export const usageByUser = tenantUsageBy('userId', 'tenantId');
+export const usageByTenant = tenantUsageBy('tenantId', 'userId');
+
+function tenantUsageBy(part: 'userId' | 'tenantId', owner: 'userId' | 'tenantId') {
+  const parts = totalsOf(tenantUsage);
+  return (db: Database, span: ClientSpan, { first, skip }: Slice) =>
+    db
+      .select({ clientId: tenantUsage[part], ...parts })
+      .from(tenantUsage)
+      .where(and(eq(tenantUsage[owner], span.clientId), isWithin(span, tenantUsage)))
+      .groupBy(tenantUsage[part])
+      .orderBy(desc(costOf(parts)), tenantUsage[part])
+      .limit(first)
+      .offset(skip);
 }
 
 /** Periods with no requests are left out. */
@@ -110,7 +140,7 @@ export function topClients(db: Database, span: Span, by: keyof Totals | 'cost', 
     .from(usage)
     .where(isWithin(span))
     .groupBy(usage.clientId)
-    .orderBy(desc(by === 'cost' ? cost : totals[by]), usage.clientId)
+    .orderBy(desc(by === 'cost' ? costOf(totals) : totals[by]), usage.clientId)
     .limit(first)
     .offset(skip);
 }
@@ -141,7 +171,6 @@ function isClients(span: ClientSpan) {
   return and(eq(usage.clientId, span.clientId), isWithin(span));
 }
 
-function isWithin({ from, to }: Span) {
-  const firstMinute = new Date(from.getTime() - (from.getTime() % PERIOD_MS.minute));
-  return and(gte(usage.minute, firstMinute), lt(usage.minute, to));
+function isWithin({ from, to }: Span, { minute }: UsageTable = usage) {
+  return and(gte(minute, new Date(minuteOf(from.getTime()))), lt(minute, to));
 }

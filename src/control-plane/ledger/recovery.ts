@@ -4,7 +4,7 @@ import type { Logger } from '../../platform/log.ts';
 import { ledgerIdOfPayer } from '../clients/ids.ts';
 import type { Journal } from './journal.ts';
 import { type PointsByPayer, type UsageRow, usage, usageWriters, type Writer } from './tables.ts';
-import { addRows, minuteOf } from './write-rows.ts';
+import { addRows, minuteOf, sortedByKey } from './write-rows.ts';
 
 /** No operation can be called this. */
 const RECOVERED = '(recovered)';
@@ -24,7 +24,7 @@ export async function recoverCharges(db: Database, journal: Journal, log: Logger
       .for('update', { skipLocked: true });
     if (!writer) return [];
     const owed = byClient(await journal.unwrittenBy(writer));
-    await addRows(tx, rowsOf(writer, owed));
+    await addRows(tx, usage, rowsOf(writer, owed));
     await tx
       .update(usageWriters)
       .set({ hasJournal: false, recovered: owed })
@@ -40,20 +40,19 @@ export async function recoverCharges(db: Database, journal: Journal, log: Logger
 export async function undoRecovery(tx: Database, writer: Writer): Promise<void> {
   if (writer.recovered.length === 0) return;
   const reversed = writer.recovered.map(([clientId, points]) => [clientId, -points] as const);
-  await addRows(tx, rowsOf(writer, reversed));
+  await addRows(tx, usage, rowsOf(writer, reversed));
   await tx
     .delete(usage)
     .where(and(eq(usage.minute, minuteFor(writer)), eq(usage.operationName, RECOVERED), eq(usage.points, 0)));
 }
 
-/** Sorted, so that two recoveries cannot deadlock. */
 function byClient(byPayer: PointsByPayer): PointsByPayer {
   const totals = new Map<string, number>();
   for (const [payerId, points] of byPayer) {
     const clientId = ledgerIdOfPayer(payerId);
     totals.set(clientId, (totals.get(clientId) ?? 0) + points);
   }
-  return [...totals].sort(([a], [b]) => (a < b ? -1 : 1));
+  return sortedByKey(totals);
 }
 
 function rowsOf(writer: Writer, byClientId: PointsByPayer): UsageRow[] {

@@ -63,6 +63,7 @@ export const usageWriters = gatewayTable('usage_writers', {
   recovered: jsonb('recovered').$type<PointsByPayer>().notNull().default([]),
 });
 
+export type UsageTable = typeof usage | typeof tenantUsage;
 export type Writer = typeof usageWriters.$inferSelect;
 export type UsageRow = typeof usage.$inferSelect;
 export type TenantUsageRow = typeof tenantUsage.$inferSelect;

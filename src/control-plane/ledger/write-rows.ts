@@ -1,7 +1,8 @@
-import { sql } from 'drizzle-orm';
+import { getTableColumns, sql } from 'drizzle-orm';
+import { getTableConfig } from 'drizzle-orm/pg-core';
 import type { Database } from '../../platform/database/database.ts';
 import { inChunks } from '../../platform/database/sql.ts';
-import { type UsageRow, usage } from './tables.ts';
+import type { UsageTable } from './tables.ts';
 
 const MINUTE_MS = 60_000;
 
@@ -9,23 +10,35 @@ export function minuteOf(ms: number): number {
   return ms - (ms % MINUTE_MS);
 }
 
-/** Adds each row's figures to those that the ledger has. No two rows may have the same key. */
-export async function addRows(tx: Database, allRows: readonly UsageRow[]): Promise<void> {
+/** Adds each row's figures to those that the table has. No two rows may have the same key. */
+export async function addRows<Table extends UsageTable>(
+  tx: Database,
+  table: Table,
+  allRows: readonly Table['$inferSelect'][],
+): Promise<void> {
+  const fields = Object.entries(getTableColumns(table)).map(
+    ([name, column]) => `"${name}" ${column.getSQLType()}`,
+  );
+  const key = getTableConfig(table).primaryKeys.flatMap(({ columns }) => columns);
   // The rows go as one parameter. Drizzle would take longer to write out a thousand than PostgreSQL to store them.
   for (const rows of inChunks(allRows)) {
     await tx
-      .insert(usage)
+      .insert<UsageTable>(table)
       .select(
-        sql`select * from json_to_recordset(${JSON.stringify(rows)}::text::json) as given ("clientId" text, minute timestamptz,
-        "operationName" text, outcome text, reason text, requests bigint, points bigint, "wouldCharge" bigint)`,
+        sql`select * from json_to_recordset(${JSON.stringify(rows)}::text::json) as given (${sql.raw(fields.join())})`,
       )
       .onConflictDoUpdate({
-        target: [usage.clientId, usage.minute, usage.operationName, usage.outcome, usage.reason],
+        target: key,
         set: {
-          requests: sql`${usage.requests} + excluded.requests`,
-          points: sql`${usage.points} + excluded.points`,
-          wouldCharge: sql`${usage.wouldCharge} + excluded.would_charge`,
+          requests: sql`${table.requests} + excluded.requests`,
+          points: sql`${table.points} + excluded.points`,
+          wouldCharge: sql`${table.wouldCharge} + excluded.would_charge`,
         },
       });
   }
+}
+
+/** In one order on every instance, so that two writers cannot deadlock. */
+export function sortedByKey<Value>(byKey: ReadonlyMap<string, Value>): [string, Value][] {
+  return [...byKey].sort(([a], [b]) => (a < b ? -1 : 1));
 }

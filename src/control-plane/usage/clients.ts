@@ -3,7 +3,7 @@ import type { Database } from '../../platform/database/database.ts';
 import type { Directory } from '../clients/directory.ts';
 import type { NamedPlan } from '../clients/plans.ts';
 import { clients } from '../clients/tables.ts';
-import { lastSeen } from '../ledger/last-seen.ts';
+import { lastSeen } from '../ledger/queries.ts';
 import { listOf, periodsOf } from '../ledger/report.ts';
 import { newestMinutes } from '../traffic/newest.ts';
 import { idsContaining, lastPlanOf } from '../traffic/recorded-clients.ts';

@@ -1,6 +1,5 @@
-import { topClients, unpricedRequests } from '../ledger/queries.ts';
+import { topClients, unpricedRequests, usageByTenant, usageByUser } from '../ledger/queries.ts';
 import { listOf, type Periods } from '../ledger/report.ts';
-import { usageByTenant, usageByUser } from '../ledger/tenant-usage.ts';
 import type { Policy } from '../policy/policy.ts';
 import { clientPeaks, visitorPeaks } from '../traffic/peaks.ts';
 import { priceGaps } from '../traffic/price-gaps.ts';
