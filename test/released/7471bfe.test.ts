@@ -120,8 +120,8 @@ function inDatabase({ gateway, sample, as, admin }) {
     const viewerOf = async (token) =>
       (await gateway.anonymous.with(bearer(token)).data('{ viewer { id } }')).viewer.id;
     expect(await viewerOf(sample.oauth.accessToken)).toBe('usr_11');
-    const { sessions } = await as('carla').data('{ sessions { nodes { app { name scopes } } } }');
-    expect(sessions.nodes).toContainEqual({ app: { name: 'Test app', scopes: ['read'] } });
+    const { sessions } = await as('carla').data('{ sessions { nodes { app { clientId name scopes } } } }');
+    expect(sessions.nodes).toContainEqual({ app: { clientId: 'prt_2', name: 'Test app', scopes: ['read'] } });
     const body = new URLSearchParams({
       grant_type: 'refresh_token',
       refresh_token: sample.oauth.refreshToken,
