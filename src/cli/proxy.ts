@@ -25,8 +25,9 @@ export function addProxyCommand(program: Command): void {
         'observe',
       ),
     )
-    .option('--transparent', "enforce, and keep the API's own headers, methods, CORS and caching")
-    .option('--observe', 'count what the budgets would refuse, and let it through')
+    .option('--transparent', "keep the API's own headers, CORS and caching, as is the default")
+    .option('--no-transparent', "pass only a list of headers, and use the gateway's CORS")
+    .option('--observe', 'record what would be refused, and let it through')
     .option('--no-migrate', 'leave the database as it is')
     .addHelpText('after', SETTINGS_HELP)
     .action(proxy);
@@ -41,7 +42,10 @@ async function proxy(flags: ProxyFlags): Promise<void> {
   ]);
   const source = flags.schema ? schemaFile(flags.schema) : schemaAt(upstream, headers);
   const mode = (flags.shadow && 'shadow') || (flags.observe && 'observe') || undefined;
-  const policy = { mode, proxy: flags.transparent && { transparent: true } };
+  const policy = {
+    mode,
+    proxy: flags.transparent === undefined ? undefined : { transparent: flags.transparent },
+  };
   const gateway = await createProxy(upstream, source, {
     policy,
     policySections: OTHER_SECTIONS,
@@ -57,7 +61,10 @@ async function proxy(flags: ProxyFlags): Promise<void> {
   const advice = [
     !isSet(inForce.trustedProxies) &&
       'Behind a load balancer, set trustedProxies, or all callers are one client.',
-    !isSet(inForce.corsOrigins) && inForce.mode !== 'shadow' && 'For browsers, set corsOrigins.',
+    !isSet(inForce.corsOrigins) &&
+      inForce.mode !== 'shadow' &&
+      'For browsers to read a 429, set corsOrigins.',
+    inForce.graphiql && `Open GraphiQL at ${gateway.url}/graphql/explorer`,
     'See who uses what: npx cafesocial usage',
   ];
   const welcome = `

@@ -1,5 +1,4 @@
 import { sql } from 'drizzle-orm';
-import { deleteExpiredClaims } from '../gateway/idempotency/claims.ts';
 import { HOUR, type JobHandler, periodic } from '../platform/jobs/kinds.ts';
 import { deleteExpiredUses } from './deprecations/uses.ts';
 import { deleteExpiredUsage } from './ledger/ledger.ts';
@@ -9,8 +8,7 @@ import { webhookJobs } from './webhooks/jobs.ts';
 
 const CLEAN_UP_EVERY_SECONDS = 600;
 
-/** The jobs of every gateway, whatever its API. */
-export function gatewayJobs({
+export function controlPlaneJobs({
   environment: { databaseUrl },
   policy,
   jobs,
@@ -19,7 +17,6 @@ export function gatewayJobs({
     ...webhookJobs(jobs, policy.webhooks),
     periodic('usage.expire', 'leased', CLEAN_UP_EVERY_SECONDS, deleteExpiredUsage),
     periodic('traffic.trim', 'leased', HOUR, trimTraffic),
-    periodic('idempotency.expire', 'leased', CLEAN_UP_EVERY_SECONDS, deleteExpiredClaims),
     periodic('deprecations.expire', 'leased', HOUR, deleteExpiredUses),
   ];
   // PGlite has no autovacuum.

@@ -1,14 +1,26 @@
 import type { z } from 'zod';
-import { DatabaseShares } from '../gateway/database-shares.ts';
-import type { ProcessOptions } from '../gateway/options.ts';
-import { createLogger } from '../platform/log.ts';
+import type { Migrations } from '../platform/database/database.ts';
+import { createLogger, type Logger } from '../platform/log.ts';
 import { Directory } from './clients/directory.ts';
 import { Plans } from './clients/plans.ts';
 import { parseEnvironment } from './environment.ts';
 import { GATEWAY_MIGRATIONS } from './migrations.ts';
 import { LivePolicy, type PreparePolicy } from './policy/live-policy.ts';
-import type { LoadedPolicy } from './policy/load-policy.ts';
+import type { LoadedPolicy, PolicySources } from './policy/load-policy.ts';
 import { openStores } from './stores.ts';
+
+/** The options that a gateway and a worker share. */
+export interface ProcessOptions<Sections extends z.ZodRawShape = z.ZodRawShape>
+  extends PolicySources<Sections> {
+  /** The variables to read `PORT`, `DATABASE_URL` and the rest from. By default, `process.env`. */
+  readonly env?: Readonly<Record<string, string | undefined>>;
+  /** The application's own Drizzle migrations. They run after the gateway's. */
+  readonly migrations?: Migrations;
+  /** False leaves the database as it is. */
+  readonly migrate?: boolean;
+  /** A pino logger. By default, JSON lines on standard output, at `LOG_LEVEL`. */
+  readonly log?: Logger;
+}
 
 export type Resources<Sections extends z.ZodRawShape = z.ZodRawShape> = Awaited<
   ReturnType<typeof openResources<Sections>>
@@ -31,7 +43,6 @@ export async function openResources<Sections extends z.ZodRawShape>(options: Pro
   }
   const directory = new Directory(stores.db, new Plans(policy.plans), log);
   await directory.refresh();
-  const databaseShares = new DatabaseShares(policy.overload);
   live.onChange((next) => () => directory.plans.replace(next.policy.plans));
   const reloads: Pick<typeof live, 'inTurn' | 'isRejected' | 'reload' | 'retry' | 'watch'> = live;
   return {
@@ -40,7 +51,6 @@ export async function openResources<Sections extends z.ZodRawShape>(options: Pro
     environment,
     log,
     directory,
-    databaseShares,
     reloads,
     get policy() {
       return live.current.policy;

@@ -32,7 +32,10 @@ const METER: Record<keyof MeterOptions, Check> = {
   onReceipt: A_FUNCTION,
   onQuotaWarning: A_FUNCTION,
   onUnknownName: A_FUNCTION,
-  logger: AN_OBJECT,
+  logger: [
+    'an object with info, warn and error',
+    (logger) => ['info', 'warn', 'error'].every((name) => A_FUNCTION[1](asRecord(logger)[name])),
+  ],
   breaker: AN_OBJECT,
 };
 const { mode, onStoreFailure, limits, pricing, introspection, fieldLimits } = METER;

@@ -41,18 +41,26 @@ const EXEMPT_TERMS: Plan = {
   exempt: true,
 };
 
+/** Someone with a budget. */
 export interface Payer<P = Plan> {
   readonly id: string;
   readonly plan: P;
 }
 
-/** Who pays for a request. */
+export type Payers<P = Plan> = readonly [Payer<P>, ...Payer<P>[]];
+
+/** What is done with a request that would be refused. See `Verdict`. */
+export type Mode = 'enforce' | 'observe' | 'shadow';
+
+/** Who sent a request, and who pays for it. */
 export interface Client<P = Plan | ExemptPlan> extends Payer<P> {
   /**
-   * The app, partner or tenant that the client acts through, which may act through another. All pay or none does.
-   * Each such pair has its own budget.
+   * By default, the client alone. A partner or a tenant comes before its user, whose budget is then kept under theirs.
+   * All pay or none does.
    */
-  readonly through?: Pick<Client<P>, 'id' | 'plan' | 'through'>;
+  readonly payers?: Payers<P>;
+  /** In place of the meter's own mode. */
+  readonly mode?: Mode | undefined;
   /** The caller could have made up its id. So its field limits and subscriptions are counted for the first payer. */
   readonly isUnverified?: boolean;
   /** Refuses the request, as for a bad credential. */
@@ -61,32 +69,33 @@ export interface Client<P = Plan | ExemptPlan> extends Payer<P> {
   readonly idempotency?: boolean;
 }
 
-/** The client with the terms that are in force. Only an exempt plan's differ from those given. */
-export function withTermsInForce(client: Client): Client<Plan> {
-  if (isLimited(client)) return client;
-  const { plan, through } = client;
-  return extended(client, {
-    plan: plan?.exempt === true ? extended(plan, EXEMPT_TERMS) : plan,
-    through: through && withTermsInForce(through),
-  });
+/** A plan is checked the first time that it is seen. */
+const checkedPlans = new WeakSet<object>();
+
+/** A payer with the terms that are in force. Only an exempt plan's differ from those given. Throws for a mistake. */
+export function withTermsInForce<P extends Payer<Plan | ExemptPlan>>(payer: P): P & Payer {
+  if (!checkedPlans.has(payer.plan) || typeof payer.id !== 'string' || payer.id === '') {
+    assertValidPayer(payer);
+    checkedPlans.add(payer.plan);
+  }
+  return isLimited(payer) ? payer : extended(payer, { plan: extended(payer.plan, EXEMPT_TERMS) });
 }
 
-/** An invalid plan passes through, for `assertValidPayer` to name the mistake. */
-function isLimited(client: Client): client is Client<Plan> {
-  return client.plan?.exempt !== true && (!client.through || isLimited(client.through));
+function isLimited<P extends Payer<Plan | ExemptPlan>>(payer: P): payer is P & Payer {
+  return payer.plan.exempt !== true;
 }
 
-export function payersOf(given: Client): readonly [Payer, ...Payer[]] {
-  const client = withTermsInForce(given);
-  return client.through ? [...payersOf(client.through), client] : [client];
+export function payersOf(client: Client): Payers {
+  const [first, ...others] = client.payers ?? [client];
+  return [withTermsInForce(first), ...others.map(withTermsInForce)];
 }
 
 /** Whose free allowance a client draws on. A partner's users share the partner's. */
 export function payerIdOf(client: Client): string {
-  return client.through ? payerIdOf(client.through) : client.id;
+  return client.payers?.[0].id ?? client.id;
 }
 
-export function allowancesOf([first, ...others]: readonly [Payer, ...Payer[]]): Charge['allowances'] {
+export function allowancesOf([first, ...others]: Payers): Charge['allowances'] {
   return [allowanceOf(first), ...others.map(allowanceOf)];
 }
 
@@ -95,9 +104,17 @@ function allowanceOf({ id, plan }: Payer): Allowance {
   return { id, capacity, refillPerSecond, dailyQuota, monthlyQuota, maxDebt, exempt };
 }
 
-/** The client's id, or `partner/user` for a client that acts through another. */
-export function nameOf({ id, through }: Client): string {
-  return through ? `${nameOf(through)}/${id}` : id;
+/** The name of each payer's budget, such as `partner` and `partner/user`. */
+export function budgetNamesOf({ id, payers }: Client): string[] {
+  const names: string[] = [];
+  for (const payer of payers ?? [{ id }])
+    names.push(names.length > 0 ? `${names.at(-1)}/${payer.id}` : payer.id);
+  return names;
+}
+
+/** The client's id, after those of any others who pay. */
+export function nameOf(client: Client): string {
+  return budgetNamesOf(client).at(-1) ?? client.id;
 }
 
 /** Whose subscriptions and sockets a client's are counted with. */
@@ -105,7 +122,7 @@ export function streamOwnerOf(client: Client): string {
   return client.isUnverified ? payerIdOf(client) : nameOf(client);
 }
 
-export function assertValidPayer({ id, plan }: Payer<Plan | ExemptPlan>): void {
+function assertValidPayer({ id, plan }: Payer<Plan | ExemptPlan>): void {
   const expect = (name: string, value: unknown, isValid: boolean, expected: string) => {
     if (!isValid)
       throw new TypeError(`The client's ${name}: expected ${expected}, got ${JSON.stringify(value)}.`);

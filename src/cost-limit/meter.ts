@@ -1,10 +1,12 @@
-import { type DocumentNode, type GraphQLSchema, OperationTypeNode } from 'graphql';
+import { type DocumentNode, type ExecutionResult, type GraphQLSchema, OperationTypeNode } from 'graphql';
 import { CircuitBreaker } from '../utils/circuit-breaker.ts';
+import type { Release } from '../utils/concurrency-counter.ts';
 import { Account, type AccountOptions } from './admission/account.ts';
 import { type Budget, budgetOf } from './admission/budget.ts';
 import { checkFieldLimits, windowsOf } from './admission/field-limits.ts';
 import { FreeAllowance } from './admission/free-allowance.ts';
 import { InFlight } from './admission/in-flight.ts';
+import { Verdict } from './admission/verdict.ts';
 import { withFailover } from './budget/failover.ts';
 import { memoryStore } from './budget/memory-store.ts';
 import type { BudgetStore } from './budget/store.ts';
@@ -25,9 +27,9 @@ import { selectOperation } from './pricing/operation.ts';
 import { type OnUnknownName, throwUnknownName } from './pricing/price-list-error.ts';
 import { Pricer } from './pricing/pricer.ts';
 import { type Refusal, RefusalError } from './refusal.ts';
-import { logWarning, QuotaWarnings } from './settlement/quota-warnings.ts';
-import type { MeterReceipt } from './settlement/receipt.ts';
-import { Ticket } from './settlement/ticket.ts';
+import { QuotaWarnings } from './settlement/quota-warnings.ts';
+import type { Receipt } from './settlement/receipt.ts';
+import { type Admission, Ticket } from './settlement/ticket.ts';
 
 const ESTIMATE: QuoteDecision = { answer: { data: null } };
 
@@ -79,8 +81,8 @@ export class Meter<C extends Client = Client, Context = void> {
     this.#accounts = this.#accountOptions(options);
   }
 
-  get mode(): AccountOptions['mode'] {
-    return this.#accounts.mode;
+  get mode(): 'enforce' | 'observe' {
+    return this.#options.mode ?? 'enforce';
   }
 
   /**
@@ -137,68 +139,60 @@ export class Meter<C extends Client = Client, Context = void> {
   /** Prices a request and reserves its points. Unless the ticket has a `refusal`, you must settle or abort it. */
   async admit(request: AdmitRequest<C>, context: Context): Promise<Ticket<C>> {
     const { client, costMode } = request;
-    const account = new Account(client, this.#accounts);
-    const id = payerIdOf(client);
-    let release = () => {};
-    let operationName: string | undefined;
-    let quote: Quote | undefined;
-    let decision: QuoteDecision | undefined;
-    let refusal: Refusal | undefined;
-
-    const enforce = (refused: Refusal | undefined) => {
-      if (refused && account.enforce(refused)) throw new RefusalError(refused);
-    };
+    const admission = this.#begin(client, context, costMode);
+    const { account, verdict } = admission;
     try {
-      if (client.refusal) throw new RefusalError(client.refusal);
-      release = this.#inFlight.enterRequest(client);
-      const waiting = this.allowance.wait(id);
-      if (waiting) enforce(await waiting);
-      quote = this.allowance.measure(id, () => {
-        const { pricer, document, operation } = this.#operationOf(request);
-        operationName = operation.definition.name?.value;
-        const price = pricer.cachedPrice(operation, request.estimatorContext);
-        enforce(price.refusal);
-        return { document, operation, price };
-      });
+      if (!verdict.reason) this.#hold(admission, this.#inFlight.enterRequest(client, account.payers));
+      const waiting = !verdict.reason && verdict.mode === 'enforce' && this.allowance.wait(payerIdOf(client));
+      if (waiting) verdict.addLimit(await waiting);
 
-      decision = costMode === 'estimate' ? ESTIMATE : request.onQuote && (await request.onQuote(quote));
-      if (!decision && quote.operation.definition.operation === OperationTypeNode.SUBSCRIPTION) {
-        const releaseRequest = release;
-        release = this.#inFlight.enterStream(client, this.limits.maxStreams);
-        releaseRequest();
-      }
-      const windows = windowsOf(quote.price.plan, this.#options.fieldLimits);
-      refusal =
-        decision?.refusal ??
-        (await (decision?.answer
-          ? account.reserveMinimum()
-          : account.reserve(quote.price.requested, windows)));
+      const quote = verdict.refusal ? undefined : this.#quote(request, admission);
+      const deciding = quote && (costMode === 'estimate' ? ESTIMATE : request.onQuote?.(quote));
+      const decision = deciding instanceof Promise ? await deciding : deciding;
+      verdict.add(decision?.refusal);
+      admission.answer = decision?.answer;
+
+      const isSubscription = quote?.operation.definition.operation === OperationTypeNode.SUBSCRIPTION;
+      if (isSubscription && !verdict.reason && !admission.answer)
+        this.#hold(admission, this.#inFlight.enterStream(client, this.limits.maxStreams));
+      if (quote && !verdict.reason)
+        verdict.addLimit(
+          await (admission.answer
+            ? account.reserveMinimum()
+            : account.reserve(quote.price.requested, windowsOf(quote.price.plan, this.#options.fieldLimits))),
+        );
     } catch (error) {
       if (!(error instanceof RefusalError)) {
-        release();
+        admission.release?.();
         throw error;
       }
-      refusal = error.refusal;
+      verdict.add(
+        error.refusal,
+        request.waivesValidation && error.refusal.code === 'GRAPHQL_VALIDATION_FAILED',
+      );
     }
-    refusal &&= await account.chargeFor(refusal);
-    const admission = { client, account, release, operationName, quote, costMode, refusal };
-    return new Ticket(admission, decision?.answer, this.#reporter(context));
+    if (verdict.reason) verdict.replaceWithLimit(await account.chargeFor(verdict.reason));
+    return new Ticket(admission);
   }
 
   /** Reserves 1 point for work that has no price, such as a cached answer or a route that is not GraphQL. */
-  async admitUnpriced(client: C, context: Context): Promise<Ticket<C>> {
-    const account = new Account(client, this.#accounts);
-    const refusal = await (client.refusal ? account.chargeFor(client.refusal) : account.reserveMinimum());
-    return new Ticket({ client, account, refusal }, undefined, this.#reporter(context));
+  async admitUnpriced(client: C, context: Context, refusal?: Refusal): Promise<Ticket<C>> {
+    const admission = this.#begin(client, context);
+    const { account, verdict } = admission;
+    verdict.add(refusal);
+    if (verdict.reason) verdict.replaceWithLimit(await account.chargeFor(verdict.reason));
+    else verdict.addLimit(await account.reserveMinimum());
+    return new Ticket(admission);
   }
 
   /** Charges and records a request that the server has refused itself, such as a malformed one. */
   refuse(client: C, refusal: Refusal, context: Context): Promise<Ticket<C>> {
-    return this.admitUnpriced({ ...client, refusal: client.refusal ?? refusal }, context);
+    return this.admitUnpriced(client, context, refusal);
   }
 
   /** The refusal that a client would get for any request now, if its budget is empty. It takes nothing. */
-  refusalIfEmpty(client: Client): Promise<Refusal | undefined> {
+  async refusalIfEmpty(client: Client): Promise<Refusal | undefined> {
+    if ((client.mode ?? this.mode) !== 'enforce') return undefined;
     return new Account(client, this.#accounts).refusalIfEmpty();
   }
 
@@ -210,9 +204,42 @@ export class Meter<C extends Client = Client, Context = void> {
     return reading && budgetOf(payers, reading.balances);
   }
 
-  #accountOptions({ mode = 'enforce', onStoreFailure = 'local' }: MeterSettings): AccountOptions {
+  #accountOptions({ onStoreFailure = 'local' }: MeterSettings): AccountOptions {
     const store = onStoreFailure === 'local' ? this.#storeWithFallback : this.#sharedStore;
-    return { store, mode, onStoreFailure, quotaWarnings: this.#quotaWarnings };
+    return { store, onStoreFailure, quotaWarnings: this.#quotaWarnings };
+  }
+
+  #begin(client: C, context: Context, costMode?: AdmitRequest['costMode']): Admission<C> {
+    return {
+      client,
+      account: new Account(client, this.#accounts),
+      verdict: new Verdict(client.mode ?? this.mode, client.refusal),
+      costMode,
+      report: (receipt, quote, result) => this.#report(receipt, context, quote, result),
+      release: undefined,
+      operationName: undefined,
+      quote: undefined,
+      answer: undefined,
+    };
+  }
+
+  /** Gives the request a slot in place of the one that it holds. */
+  #hold(admission: Admission<C>, slot: Release | Refusal): void {
+    admission.release?.();
+    admission.release = typeof slot === 'function' ? slot : undefined;
+    if (typeof slot !== 'function') admission.verdict.addLimit(slot);
+  }
+
+  /** Undefined if the operation is refused for its depth or a page size. */
+  #quote(request: AdmitRequest<C>, admission: Admission<C>): Quote | undefined {
+    return this.allowance.measure(payerIdOf(request.client), () => {
+      const { pricer, document, operation } = this.#operationOf(request);
+      admission.operationName = operation.definition.name?.value;
+      const price = pricer.cachedPrice(operation, request.estimatorContext);
+      admission.verdict.addLimit(price.refusal);
+      if (!admission.verdict.refusal) admission.quote = { document, operation, price };
+      return admission.quote;
+    });
   }
 
   #operationOf(request: PriceRequest) {
@@ -240,27 +267,24 @@ export class Meter<C extends Client = Client, Context = void> {
   /** New settings, or a refreshed schema, repeat most of the last warnings. */
   #logWarnings({ priceList: { warnings } }: Pricer): void {
     const { logger = console } = this.#options;
-    for (const warning of warnings) if (!this.#loggedWarnings.includes(warning)) logWarning(logger, warning);
+    for (const warning of warnings) if (!this.#loggedWarnings.includes(warning)) logger.warn(warning);
     this.#loggedWarnings = warnings;
   }
 
-  /** A request that the meter let through counts as paid, even while the store is down. */
-  #settleAllowance({ client, cost: { charged, actualQueryCost }, refusal }: MeterReceipt<C>): void {
-    const id = payerIdOf(client);
-    if (refusal?.enforced && refusal.kind !== 'unavailable') this.allowance.spendOnRefusal(id);
-    else this.allowance.repay(id, Math.max(charged, actualQueryCost ?? 0));
+  #report(receipt: Receipt<C>, context: Context, quote: Quote | undefined, result: ExecutionResult): void {
+    const { client, cost, refusal } = receipt;
+    // A request that the meter let through counts as paid, even while the store is down.
+    if (refusal?.enforced && refusal.kind !== 'unavailable') this.allowance.spendOnRefusal(payerIdOf(client));
+    else this.allowance.repay(payerIdOf(client), Math.max(cost.charged, cost.actualQueryCost ?? 0));
+    // The request has been charged by now, so a hook that fails must not fail it.
+    try {
+      const reported = this.#options.onReceipt?.(receipt, context, quote, result);
+      if (reported) Promise.resolve(reported).catch(this.#logFailedReceipt);
+    } catch (error) {
+      this.#logFailedReceipt(error);
+    }
   }
 
-  /** The request has been charged by now, so a hook that fails must not fail it. */
-  #reporter(context: Context) {
-    const { onReceipt, logger = console } = this.#options;
-    return async (receipt: MeterReceipt<C>, quote: Quote | undefined) => {
-      this.#settleAllowance(receipt);
-      try {
-        await onReceipt?.(receipt, context, quote);
-      } catch (error) {
-        logger.error('onReceipt failed.', error);
-      }
-    };
-  }
+  readonly #logFailedReceipt = (error: unknown) =>
+    (this.#options.logger ?? console).error('onReceipt failed.', error);
 }

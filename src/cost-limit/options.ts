@@ -4,24 +4,30 @@ import type { FieldLimits } from './admission/field-limits.ts';
 import type { StoreFailureMode } from './budget/failover.ts';
 import type { BudgetStore } from './budget/store.ts';
 import type { Client } from './client.ts';
+import type { MeterLogger } from './logger.ts';
 import type { Operation } from './pricing/operation.ts';
 import type { Price } from './pricing/price.ts';
 import type { PricerOptions } from './pricing/pricer.ts';
 import type { Refusal } from './refusal.ts';
 import type { QuotaWarning } from './settlement/quota-warnings.ts';
-import type { MeterReceipt } from './settlement/receipt.ts';
+import type { Receipt } from './settlement/receipt.ts';
 
 /** The options that `createMeter` and every adapter share. */
 export interface MeterOptions<C extends Client = Client, Context = undefined> extends PricerOptions {
   /** Where budgets are kept. By default, in this process's memory. */
   readonly store?: BudgetStore;
-  /** `observe` lets through, for free, what a budget would refuse. The default is `enforce`. */
+  /** `observe` lets through what a budget or a limit would refuse. The default is `enforce`. */
   readonly mode?: 'enforce' | 'observe';
   /** What happens while the store is down. The default is `local`. */
   readonly onStoreFailure?: StoreFailureMode;
   readonly fieldLimits?: FieldLimits;
   /** Called for each charge and each refusal. The response does not wait for it, and its errors are logged. */
-  readonly onReceipt?: (receipt: MeterReceipt<C>, context: Context, quote: Quote | undefined) => unknown;
+  readonly onReceipt?: (
+    receipt: Receipt<C>,
+    context: Context,
+    quote: Quote | undefined,
+    result: ExecutionResult,
+  ) => unknown;
   /** Called once a period for a client that has used 80% of a quota. By default, `logger` is told. */
   readonly onQuotaWarning?: (warning: QuotaWarning) => unknown;
   /** Is told when the store goes down or comes back, when a hook fails, and of annotations that are ignored. */
@@ -45,13 +51,6 @@ export interface PreparedSettings {
   commit(): void;
 }
 
-export interface MeterLogger {
-  info(message: string): void;
-  /** Without it, warnings go to `info`. */
-  warn?(message: string): void;
-  error(message: string, cause: unknown): void;
-}
-
 /** A GraphQL request. Give its `query`, or its `document` if the server has parsed it. */
 export interface PriceRequest {
   readonly query?: string | undefined;
@@ -72,8 +71,12 @@ export interface AdmitRequest<C extends Client = Client> extends PriceRequest {
   readonly client: C;
   /** Both add the price of each field to the report. An `estimate` costs 1 point, and must not be executed. */
   readonly costMode?: CostMode | undefined;
+  /** The request goes on to a server with rules of its own. So in observe mode, it may have variables that seem invalid. */
+  readonly waivesValidation?: boolean;
   /** Called between pricing and charging. It may refuse the request, or answer it for 1 point, as a replay does. */
-  readonly onQuote?: ((quote: Quote) => Promise<QuoteDecision | undefined>) | undefined;
+  readonly onQuote?:
+    | ((quote: Quote) => QuoteDecision | Promise<QuoteDecision | undefined> | undefined)
+    | undefined;
 }
 
 export type CostMode = 'estimate' | 'explain';

@@ -33,6 +33,8 @@ export interface Refusal {
   readonly errors?: readonly GraphQLError[];
   /** The server is unavailable, but only after it has worked on the request, as with a timeout. There is no refund. */
   readonly hasRun?: boolean;
+  /** For a refusal of the server's own: it is enforced only in `enforce` mode, as the meter's limits are. */
+  readonly isWaivable?: boolean;
   /** The variables do not fit their types, so an executor would reject the request too, and run nothing. */
   readonly hasInvalidVariables?: boolean;
 }

@@ -1,12 +1,11 @@
 import { getOperationAST, Kind } from 'graphql';
-import type { GraphQLParams, Plugin } from 'graphql-yoga';
-import type { Directory } from '../control-plane/clients/directory.ts';
-import type { createIdentifier, GatewayClient } from '../control-plane/clients/identify.ts';
+import type { Identifier } from '../control-plane/clients/identify.ts';
 import { essentialId } from '../control-plane/clients/ids.ts';
-import type { NamedPlan } from '../control-plane/clients/plans.ts';
-import type { useCostLimit } from '../cost-limit/index.ts';
-import { extended } from '../utils/extended.ts';
-import type { GatewayContext } from './context.ts';
+import type { GatewayClient } from '../control-plane/clients/payers.ts';
+import type { NamedPlan, Plans } from '../control-plane/clients/plans.ts';
+import type { Meter } from '../cost-limit/index.ts';
+import type { Documents } from './documents.ts';
+import type { Operation } from './operation.ts';
 
 /** The names of root fields that keep working when their caller would otherwise be refused. */
 export interface EssentialFields {
@@ -33,70 +32,58 @@ const ESSENTIAL_PLAN: NamedPlan = {
 };
 
 interface Needs {
-  readonly costLimit: Pick<ReturnType<typeof useCostLimit<GatewayContext>>, 'meter' | 'parseFor'>;
-  readonly identify: ReturnType<typeof createIdentifier>;
-  readonly directory: Pick<Directory, 'plans'>;
+  readonly meter: Pick<Meter, 'readBudget'>;
+  readonly documents: Documents;
+  readonly identify: Identifier;
+  readonly plans: Plans;
 }
 
-/** Changes who pays for an operation that has only essential fields. List it after the plugin for persisted queries. */
+/** Changes who pays for an operation that has only essential fields. */
 export function essentialFields(
   { withBadToken = [], withoutQuota = [], whileSuspended = [] }: EssentialFields,
-  { costLimit, identify, directory }: Needs,
+  { meter, documents, identify, plans }: Needs,
 ) {
-  const essentialPlan = () => directory.plans.find(ESSENTIAL_PLAN.name) ?? ESSENTIAL_PLAN;
+  const essentialPlan = () => plans.find(ESSENTIAL_PLAN.name) ?? ESSENTIAL_PLAN;
 
   /** A partner or a tenant gets no further budget for each of its users. */
-  function fieldsFor({
-    refusal,
-    isAnonymous,
-    isUnverified,
-    through,
-    user,
-  }: GatewayClient): readonly string[] {
+  function fieldsFor({ refusal, isUnverified, payers, user }: GatewayClient): readonly string[] {
     if (refusal?.code === 'INVALID_CREDENTIAL') return withBadToken;
-    if (isAnonymous || isUnverified || through || !user) return [];
+    if (isUnverified || payers.length > 1 || !user) return [];
     if (!refusal) return withoutQuota;
     return refusal.code === 'CLIENT_SUSPENDED' ? whileSuspended : [];
   }
 
-  async function selectsOnly(
-    names: readonly string[],
-    client: GatewayClient,
-    { query = '', operationName }: GraphQLParams,
-  ) {
-    // The meter reports what is wrong with a document.
-    const document = await costLimit.parseFor(client, query).catch(() => undefined);
-    const selections = document && getOperationAST(document, operationName)?.selectionSet.selections;
-    return selections?.every(
-      (node) => node.kind === Kind.FIELD && [...names, '__typename'].includes(node.name.value),
-    );
+  /** This spares nearly all requests a second parse. */
+  const mayApply = (client: GatewayClient, text: string) =>
+    fieldsFor(client).some((name) => text.includes(name));
+
+  function isEssential({ client, text, params }: Operation): boolean {
+    const names = [...fieldsFor(client), '__typename'];
+    const document = mayApply(client, text) && documents.parseIfValid(client, text);
+    const selections = document && getOperationAST(document, params.operationName)?.selectionSet.selections;
+    return selections
+      ? selections.every((node) => node.kind === Kind.FIELD && names.includes(node.name.value))
+      : false;
   }
 
   async function hasQuota(client: GatewayClient): Promise<boolean> {
-    const budget = await costLimit.meter.readBudget(client);
+    const budget = await meter.readBudget(client);
     return ![budget?.daily, budget?.monthly].some(
       (quota) => quota && quota.remaining < essentialPlan().maxQueryCost,
     );
   }
 
-  async function payerFor({ client, req }: GatewayContext['gateway']): Promise<GatewayClient> {
+  async function clientFor(operation: Operation): Promise<GatewayClient> {
+    const { client, req } = operation;
+    if (!isEssential(operation)) return client;
     if (client.refusal?.code === 'INVALID_CREDENTIAL') return identify(req, { ignoresToken: true });
     if (!client.refusal && (await hasQuota(client))) return client;
-    const plan = { ...essentialPlan(), persistedOnly: client.plan.persistedOnly };
-    return extended(client, { id: essentialId(client.id), plan, refusal: undefined });
+    const payer = {
+      id: essentialId(client.id),
+      plan: { ...essentialPlan(), persistedOnly: client.plan.persistedOnly },
+    };
+    return { ...client, ...payer, payers: [payer], refusal: undefined };
   }
 
-  const plugin: Plugin<object, GatewayContext> = {
-    onParams({ params, context }) {
-      const { gateway } = context;
-      const names = fieldsFor(gateway.client);
-      // This spares nearly all requests a second parse.
-      if (!names.some((name) => params.query?.includes(name))) return undefined;
-      return selectsOnly(names, gateway.client, params).then(async (isEssential) => {
-        if (isEssential)
-          Object.assign(context, { gateway: extended(gateway, { client: await payerFor(gateway) }) });
-      });
-    },
-  };
-  return { plugin, mayExcuse: (client: GatewayClient) => fieldsFor(client).length > 0 };
+  return { mayApply, clientFor, mayExcuse: (client: GatewayClient) => fieldsFor(client).length > 0 };
 }

@@ -1,62 +1,34 @@
-import type { GraphQLSchema } from 'graphql';
 import type { GraphiQLOptions, YogaInitialContext } from 'graphql-yoga';
 import type { z } from 'zod';
 import type { Identification } from '../control-plane/clients/identify.ts';
-import type { PolicySources } from '../control-plane/policy/load-policy.ts';
-import type { Resources } from '../control-plane/resources.ts';
+import type { ProcessOptions, Resources } from '../control-plane/resources.ts';
 import type { Quote } from '../cost-limit/index.ts';
 import type { Routes } from '../http/exchange.ts';
-import type { Migrations } from '../platform/database/database.ts';
 import type { JobHandler } from '../platform/jobs/kinds.ts';
-import type { Logger } from '../platform/log.ts';
-import type { GatewayContext } from './context.ts';
-import type { EssentialFields } from './essential-fields.ts';
-import type { Resource } from './http/resource-routes.ts';
-import type { Admissions } from './intercept/admissions.ts';
-import type { Interceptor } from './intercept/interceptor.ts';
-import type { PublicPage } from './pages/public-pages.ts';
-import type { RequiredScopes } from './scopes.ts';
+import type { ApiOptions } from './api.ts';
+import type { DatabaseShares } from './database-shares.ts';
+import type { GatewayContext } from './operation.ts';
+import type { PublicPage, Resource } from './pages/one-point-routes.ts';
 
 /** The options of `createGateway`. Only `schema` is required. */
 export interface GatewayOptions<User = unknown, Sections extends z.ZodRawShape = z.ZodRawShape>
-  extends ProcessOptions<Sections>,
+  extends ApiOptions,
+    ProcessOptions<Sections>,
     Application<User> {
-  readonly schema: GraphQLSchema;
   /** For the parts of an application that need the gateway's stores. It runs after the migrations. */
   readonly setup?: (
     services: ApplicationServices<Sections>,
   ) => Application<User> | Promise<Application<User>>;
   /** Whether a mutation's result may be stored for its `Idempotency-Key`. True by default. */
   readonly idempotency?: boolean | ((quote: Quote) => boolean);
-  /** Root fields that keep working with a bad token, a spent quota or a suspension. */
-  readonly essentialFields?: EssentialFields;
-  /** The scopes that a field needs, if the credential has scopes. By default, a mutation needs `write` and the rest `read`. */
-  readonly requiredScopes?: RequiredScopes;
   /** False refuses subscriptions and WebSockets, even if the schema has a subscription type. */
   readonly subscriptions?: boolean;
   /** False leaves background jobs to a process that runs `createWorker`. */
   readonly worker?: boolean;
   /** False keeps the gateway ready while the database is down, for an API that does not use it. */
   readonly needsDatabase?: boolean;
-  /** True makes it a warning, and not an error, if a schema lacks a field that the policy in force names. */
-  readonly ignoreUnknownNames?: boolean;
-  /** Asked before `/graphql/weights` or a "Did you mean" shows the schema. It must not reject. */
-  readonly isSchemaPublic?: () => Promise<boolean>;
   /** The event types that partners' webhook endpoints may ask for. */
   readonly webhookEvents?: readonly string[];
-}
-
-/** The options that a gateway and a worker share. */
-export interface ProcessOptions<Sections extends z.ZodRawShape = z.ZodRawShape>
-  extends PolicySources<Sections> {
-  /** The variables to read `PORT`, `DATABASE_URL` and the rest from. By default, `process.env`. */
-  readonly env?: Readonly<Record<string, string | undefined>>;
-  /** The application's own Drizzle migrations. They run after the gateway's. */
-  readonly migrations?: Migrations;
-  /** False leaves the database as it is. */
-  readonly migrate?: boolean;
-  /** A pino logger. By default, JSON lines on standard output, at `LOG_LEVEL`. */
-  readonly log?: Logger;
 }
 
 /** What an application adds to the gateway. */
@@ -78,8 +50,6 @@ export interface Application<User = unknown> extends Identification<User> {
   readonly resources?: Readonly<Record<string, Resource>>;
   /** Public HTML pages that cost 1 point, by path, such as `/books/:id`. */
   readonly pages?: Readonly<Record<string, PublicPage>>;
-  /** For an application that serves some requests without Yoga, as the proxy does. */
-  readonly intercept?: (admissions: Admissions) => Interceptor;
   readonly jobs?: readonly JobHandler[];
   readonly onListening?: (url: string) => void;
   /** Called when the last request and job have ended, before the stores close. */
@@ -102,5 +72,4 @@ export type ApplicationServices<Sections extends z.ZodRawShape = z.ZodRawShape> 
   | 'signals'
   | 'redis'
   | 'directory'
-  | 'databaseShares'
->;
+> & { readonly databaseShares: DatabaseShares };

@@ -1,24 +1,10 @@
 import { type GraphQLError, OperationTypeNode } from 'graphql';
-import {
-  type CostLimitHooks,
-  httpError,
-  type Quote,
-  type Refusal,
-  selectedFields,
-} from '../cost-limit/index.ts';
+import { httpError, type Quote, type Refusal, selectedFields } from '../cost-limit/index.ts';
 
 type Scopes = readonly string[];
 
 /** The scopes that a field, named as `Type.field`, needs. Undefined closes it to every credential that has scopes. */
 export type RequiredScopes = (field: string) => Scopes | undefined;
-
-/** What a key and a user's credential both allow. */
-export function commonScopes(
-  ofKey: string | null | undefined,
-  ofUser: Scopes | undefined,
-): Scopes | undefined {
-  return ofKey ? (ofUser ?? [ofKey]).filter((scope) => scope === ofKey) : ofUser;
-}
 
 /** Refuses the whole operation if any of its fields needs more than `granted`. */
 export function scopeRefusal(
@@ -47,19 +33,6 @@ export function insufficientScope(
 ): GraphQLError | undefined {
   const refusal = granted && refusalFor(subject, required, granted);
   return refusal && httpError(refusal);
-}
-
-/** Checks an operation after it is priced, which happens in the same way for every transport. */
-export function useScopes(
-  requiredScopes: RequiredScopes | undefined,
-): CostLimitHooks<{ gateway: { client: { readonly scopes?: Scopes | undefined } } }> & object {
-  return {
-    onQuote({ quote, context }) {
-      const refusal = scopeRefusal(context.gateway.client.scopes, quote, requiredScopes);
-      if (refusal) throw httpError(refusal);
-      return undefined;
-    },
-  };
 }
 
 function refusalFor(subject: string, required: Scopes | undefined, granted: Scopes): Refusal | undefined {

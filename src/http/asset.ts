@@ -3,7 +3,7 @@ import { extname } from 'node:path';
 import { promisify } from 'node:util';
 import { brotliCompress, constants, gzip } from 'node:zlib';
 import { sha256 } from '../platform/secrets.ts';
-import { allFree, type HttpExchange, onlyGet, type Routes } from './exchange.ts';
+import { free, type HttpExchange, onlyGet, type Routes } from './exchange.ts';
 
 /** Where `npm run build` bundles `src/browser`. */
 const BUNDLES = new URL('../../dist/assets/', import.meta.url);
@@ -73,7 +73,7 @@ export function assetRoutes(assets: readonly Asset[]): Routes {
         exchange.res.setHeader('Cache-Control', 'public, max-age=31536000, immutable');
       await asset.send(exchange);
     });
-  return allFree(Object.fromEntries(assets.map((asset) => [asset.path, routeOf(asset)])));
+  return Object.fromEntries(assets.map((asset) => [asset.path, free(routeOf(asset))]));
 }
 
 function encodingFor(accepted: string): Encoding {

@@ -1,6 +1,11 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
+import type { Readable } from 'node:stream';
+import readRawBody from 'raw-body';
+import { RefusalError, rejected } from '../cost-limit/index.ts';
+import { messageOf } from '../platform/errors.ts';
+import { asRecord } from '../utils/is-record.ts';
 
-/** As much as Node allows for a request's headers, so any connection can hold this much anyway. */
+/** Less than a request's headers may have, so any connection can hold this much anyway. */
 export const SMALL_BODY_BYTES = 16 * 1024;
 
 /** Undefined for a chunked body, whose length is not known until it ends. */
@@ -8,12 +13,44 @@ export function declaredBytes({ headers }: IncomingMessage): number | undefined 
   return headers['transfer-encoding'] === undefined ? Number(headers['content-length'] ?? 0) : undefined;
 }
 
+export function isSmallBody(req: IncomingMessage): boolean {
+  return (declaredBytes(req) ?? Number.POSITIVE_INFINITY) <= SMALL_BODY_BYTES;
+}
+
+const utf8 = new TextDecoder('utf-8', { fatal: true });
+
+export const badRequest = (message: string) => new RefusalError(rejected('BAD_REQUEST', message));
+
+export const tooLarge = (what: string, limit: number) =>
+  new RefusalError(rejected('REQUEST_TOO_LARGE', `${what} is larger than the limit of ${limit} bytes.`));
+
+/** Reads a body in UTF-8, whose `length` may be known. Throws a `RefusalError`. */
+export async function readText(body: Readable | Buffer, limit: number, length?: number): Promise<string> {
+  if (Buffer.isBuffer(body) && body.length > limit) throw tooLarge('The body', limit);
+  try {
+    return utf8.decode(Buffer.isBuffer(body) ? body : await readRawBody(body, { limit, length }));
+  } catch (error) {
+    if (error instanceof RefusalError) throw error;
+    if (asRecord(error).type === 'entity.too.large') throw tooLarge('The body', limit);
+    throw badRequest(`The body cannot be read: ${messageOf(error)}.`);
+  }
+}
+
+/** `what` names the text in the `RefusalError`, which quotes none of it. */
+export function parseJson(text: string, what: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch (error) {
+    throw badRequest(`${what} is not valid JSON: ${messageOf(error).split(/, (?:\.\.\.)?"/)[0]}.`);
+  }
+}
+
 /**
  * After a response, Node reads and drops any amount of a body that nobody has begun to read. This stops that for a body
  * that is not small, and returns whether it did. `discardBody` must then follow the response.
  */
 export function claimBody(req: IncomingMessage): boolean {
-  const isLarge = (declaredBytes(req) ?? Number.POSITIVE_INFINITY) > SMALL_BODY_BYTES;
+  const isLarge = !isSmallBody(req);
   if (isLarge) req.read(0);
   return isLarge;
 }

@@ -1,7 +1,23 @@
-import type { ServerResponse } from 'node:http';
+import type { IncomingMessage, ServerResponse } from 'node:http';
 import { budgetHeaders, httpError, httpOf, type Refusal, type Ticket } from '../cost-limit/index.ts';
-import type { GatewayRequest } from '../gateway/context.ts';
 import { withoutInternals } from './masking.ts';
+import type { RequestLog } from './request-log.ts';
+import type { TraceHeaders } from './tracing/trace-headers.ts';
+
+/** One request by HTTP, or one operation over a WebSocket. */
+export interface GatewayRequest {
+  /** For a WebSocket, the request that opened it. */
+  readonly req: IncomingMessage;
+  /** Undefined over a WebSocket. */
+  readonly res: ServerResponse | undefined;
+  readonly route: string | undefined;
+  readonly requestId: string;
+  readonly log: RequestLog;
+  /** Send them with a call to another service, so that it joins the request's trace. */
+  readonly traceHeaders: TraceHeaders;
+  /** Whose free allowance it draws on, once its client is known. Until then, it is the caller's address. */
+  payerId?: string | undefined;
+}
 
 /** One HTTP request and its response. */
 export interface HttpExchange extends GatewayRequest {
@@ -9,10 +25,14 @@ export interface HttpExchange extends GatewayRequest {
   readonly queryString: string;
   /** What stands for `:id` in the route. */
   readonly pathId: string;
+  /** When the response began, if its route goes on for longer, as with a stream. */
+  respondedAt: number | undefined;
   /** The caller's IP address, as `trustedProxies` report it. */
   callerIp(): string;
-  /** With no id, the caller's address pays. So it does if this is never called. */
-  waitTurn(payerId?: string): Promise<Refusal | undefined> | undefined;
+  /** Waits while the free allowance of the caller's address is in debt. Undefined if there is no wait. */
+  waitTurn(): Promise<Refusal | undefined> | undefined;
+  /** Sets the request's id, CORS and the other headers of a response that is the gateway's own. */
+  setOwnHeaders(): void;
 }
 
 /** Answers one path, whatever the method. */
@@ -26,21 +46,6 @@ export function sendJson(res: ServerResponse, status: number, body: unknown): vo
   res.statusCode = status;
   res.setHeader('Content-Type', 'application/json; charset=utf-8');
   res.end(JSON.stringify(body));
-}
-
-/** `allowed` is what the page's content security policy lets it do. It may do nothing else. */
-export function sendPage(
-  res: ServerResponse,
-  html: string,
-  allowed: readonly string[],
-  type = 'text/html',
-): void {
-  const policy = ["default-src 'none'", "base-uri 'none'", "form-action 'none'", "frame-ancestors 'none'"];
-  res.setHeader('Content-Type', `${type}; charset=utf-8`);
-  res.setHeader('Content-Security-Policy', [...policy, ...allowed].join('; '));
-  res.setHeader('Referrer-Policy', 'no-referrer');
-  res.setHeader('X-Frame-Options', 'DENY');
-  res.end(html);
 }
 
 /** Ends a response with an error in GraphQL's shape, so that a client has only one shape to read. */
@@ -68,12 +73,59 @@ export function free(route: Route): Route {
   };
 }
 
-export function allFree(routes: Routes = {}): Routes {
-  return Object.fromEntries(Object.entries(routes).map(([path, route]) => [path, free(route)]));
+/** For a route whose responses have the gateway's own headers. It answers a preflight itself. */
+export function own(route: Route): Route {
+  return (exchange) => {
+    // A preflight is never refused, since the request behind it may have a credential.
+    if (exchange.req.method === 'OPTIONS')
+      return Promise.resolve(exchange.waitTurn()).then(exchange.setOwnHeaders);
+    exchange.setOwnHeaders();
+    return (hasValidHost(exchange.req) ? route : badHost)(exchange);
+  };
 }
 
-export const notFound: Route = ({ res }) =>
+let lastValidHost: string | undefined;
+
+function hasValidHost({ headers: { host } }: IncomingMessage): boolean {
+  if (!host || host === lastValidHost) return true;
+  if (URL.canParse(`http://${host}`)) lastValidHost = host;
+  return host === lastValidHost;
+}
+
+const badHost = free(({ res }) =>
+  sendError(res, 400, 'BAD_REQUEST', 'The Host header is not a valid host and port.'),
+);
+
+/** Makes a route of each value. */
+export function routesOf<Value>(
+  byPath: Readonly<Record<string, Value>> | undefined,
+  routeOf: (value: Value, path: string) => Route,
+): Routes {
+  return Object.fromEntries(
+    Object.entries(byPath ?? {}).map(([path, value]) => [path, routeOf(value, path)]),
+  );
+}
+
+/** `allowed` is what the page's content security policy lets it do. It may do nothing else. */
+export function sendPage(
+  res: ServerResponse,
+  html: string,
+  allowed: readonly string[],
+  type = 'text/html',
+): void {
+  const policy = ["default-src 'none'", "base-uri 'none'", "form-action 'none'", "frame-ancestors 'none'"];
+  res.setHeader('Content-Type', `${type}; charset=utf-8`);
+  res.setHeader('Content-Security-Policy', [...policy, ...allowed].join('; '));
+  res.setHeader('Referrer-Policy', 'no-referrer');
+  res.setHeader('X-Frame-Options', 'DENY');
+  res.end(html);
+}
+
+export function sendNotFound({ res }: HttpExchange): void {
   sendError(res, 404, 'NOT_FOUND', 'No such route. The API is at /graphql.');
+}
+
+export const notFound = free(sendNotFound);
 
 /** Answers 405 to any method but GET and HEAD. */
 export function onlyGet(route: Route): Route {

@@ -2,13 +2,19 @@ import { once } from 'node:events';
 import { createServer, IncomingMessage, type Server, ServerResponse } from 'node:http';
 import { isIPv6, Server as NetServer } from 'node:net';
 import type { Duplex } from 'node:stream';
-import { InputError, messageOf } from '../platform/errors.ts';
-import type { RequestHandler } from './router.ts';
+import { codeOf, InputError, messageOf } from '../platform/errors.ts';
+import type { Logger } from '../platform/log.ts';
 
 /** A request may be on its way down a connection that looks idle. */
 const IDLE_GRACE_MS = 1000;
 /** Less than the 30 s after which Kubernetes kills a pod. */
 const DRAIN_LIMIT_MS = 20_000;
+
+/** Node's own 16 KiB is too little for the cookies of some sites. */
+export const MAX_HEADER_BYTES = 64 * 1024;
+
+/** Settles when the route has done its work, and never rejects. */
+export type RequestHandler = (req: IncomingMessage, res: ServerResponse) => Promise<void>;
 
 export interface Listener {
   readonly url: string;
@@ -22,6 +28,7 @@ export interface ListenOptions {
   readonly headerSeconds: number;
   readonly bodySeconds: number;
   readonly keepAliveSeconds: number;
+  readonly log: Logger;
   readonly upgrade?: ((req: IncomingMessage, socket: Duplex, head: Buffer) => void) | undefined;
 }
 
@@ -51,8 +58,9 @@ export async function listen(handle: RequestHandler, options: ListenOptions): Pr
       return super.writeHead(...head);
     }
   }
+
   const server = createServer(
-    { ...timeoutsOf(options), IncomingMessage: UpgradesOnlyToWebSocket, ServerResponse: ClosesOnceStopping },
+    { ...limitsOf(options), IncomingMessage: UpgradesOnlyToWebSocket, ServerResponse: ClosesOnceStopping },
     async (req, res) => {
       inFlight++;
       await handle(req, res);
@@ -64,6 +72,11 @@ export async function listen(handle: RequestHandler, options: ListenOptions): Pr
       onIdle = resolve;
       if (inFlight === 0) resolve();
     });
+  // Node answers 431 and destroys the connection with this error, before any route hears of the request.
+  const logTooLarge = (error: unknown) =>
+    codeOf(error) === 'HPE_HEADER_OVERFLOW' &&
+    options.log.info({ status: 431, code: 'REQUEST_TOO_LARGE', maxHeaderBytes: MAX_HEADER_BYTES }, 'Refused');
+  server.on('connection', (socket) => socket.on('error', logTooLarge));
   if (options.upgrade) server.on('upgrade', options.upgrade);
   await once(server.listen({ port, host, backlog: 4096 }), 'listening').catch((error: unknown) => {
     throw new InputError(
@@ -87,8 +100,9 @@ export async function listen(handle: RequestHandler, options: ListenOptions): Pr
   return { url: `http://${isIPv6(host) ? `[${host}]` : host}:${portOf(server)}`, stop };
 }
 
-function timeoutsOf({ headerSeconds, bodySeconds, keepAliveSeconds }: ListenOptions) {
+function limitsOf({ headerSeconds, bodySeconds, keepAliveSeconds }: ListenOptions) {
   return {
+    maxHeaderSize: MAX_HEADER_BYTES,
     headersTimeout: Math.ceil(headerSeconds * 1000),
     // Node times a request as a whole.
     requestTimeout: Math.ceil((headerSeconds + bodySeconds) * 1000),

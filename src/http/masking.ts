@@ -1,6 +1,6 @@
 import { type ExecutionResult, type FormattedExecutionResult, GraphQLError, locatedError } from 'graphql';
 import { maskError as maskUnexpected } from 'graphql-yoga';
-import { httpError, unavailable } from '../cost-limit/index.ts';
+import { httpError, RefusalError, unavailable } from '../cost-limit/index.ts';
 import { databaseOutage, ranOutOfTime } from '../platform/database/outage.ts';
 import { messageOf, rootCause } from '../platform/errors.ts';
 import type { RequestLog } from './request-log.ts';
@@ -11,6 +11,7 @@ const causes = new WeakMap<Error, unknown>();
 export function maskError(error: unknown): GraphQLError {
   const { originalError, nodes, path } = error instanceof GraphQLError ? error : {};
   const cause = originalError ?? error;
+  if (error instanceof RefusalError) return httpError(error.refusal);
   const outage = databaseOutage(cause);
   const shown = outage
     ? locatedError(httpError({ ...unavailable(outage), hasRun: ranOutOfTime(cause) }), nodes, path)

@@ -1,7 +1,37 @@
+import { randomUUID } from 'node:crypto';
+import type { IncomingMessage } from 'node:http';
 import type { Logger } from '../platform/log.ts';
-import type { RequestSpan } from './tracing/request-span.ts';
+import { RequestSpan, type Tracing } from './tracing/request-span.ts';
+import { incomingTraceHeaders } from './tracing/trace-headers.ts';
+
+const WELL_FORMED_REQUEST_ID = /^[\w.:=-]{1,100}$/;
+
+export interface Recorders {
+  readonly log: Logger;
+  readonly tracing: Tracing | undefined;
+}
 
 type Level = 'debug' | 'info' | 'warn';
+
+/** Gives a request its id, its line in the log and its span. `method` is "WS" for an operation on a socket. */
+export function beginRequest(
+  { log, tracing }: Recorders,
+  req: IncomingMessage,
+  method: string | undefined,
+  route: string | undefined,
+  isPolled = false,
+) {
+  // A load balancer's id is kept, so that its log and this one can be joined.
+  const given = method !== 'WS' && req.headers['x-request-id'];
+  const requestId = typeof given === 'string' && WELL_FORMED_REQUEST_ID.test(given) ? given : randomUUID();
+  const fields = { requestId, method, route };
+  const span = tracing && !isPolled ? new RequestSpan(tracing, req, fields) : undefined;
+  return {
+    requestId,
+    log: new RequestLog(log, fields, isPolled ? 'debug' : 'info', span),
+    traceHeaders: span?.headers ?? incomingTraceHeaders(req),
+  };
+}
 
 /** The one line that a request leaves in the log. It collects fields until the request ends. */
 export class RequestLog {
@@ -49,8 +79,8 @@ export class RequestLog {
   }
 
   /** Makes the request's span the parent of those that `work` starts. */
-  inSpan<Result>(work: () => Result): Result {
-    return this.#span ? this.#span.around(work) : work();
+  inSpan<Input, Result>(work: (input: Input) => Result, input: Input): Result {
+    return this.#span ? this.#span.around(() => work(input)) : work(input);
   }
 
   write(): void {

@@ -1,123 +1,118 @@
-import { randomUUID } from 'node:crypto';
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import cors from 'cors';
-import { addressId } from '../control-plane/clients/ids.ts';
-import { fromPolicy } from '../control-plane/policy/from-policy.ts';
 import { BUDGET_HEADERS, type FreeAllowance } from '../cost-limit/index.ts';
-import { REPLAYED_HEADER } from '../gateway/idempotency/saved-result.ts';
-import type { Interceptor } from '../gateway/intercept/interceptor.ts';
-import type { Services } from '../gateway/services.ts';
+import { addressId } from '../utils/address.ts';
+import { derived } from '../utils/derived.ts';
+import type { Addresses } from './address.ts';
 import { claimBody, declaredBytes, discardBody, limitWriting } from './bodies.ts';
-import { free, type HttpExchange, notFound, type Route, type Routes, sendError } from './exchange.ts';
-import { RequestLog } from './request-log.ts';
-import { RequestSpan } from './tracing/request-span.ts';
-import { incomingTraceHeaders } from './tracing/trace-headers.ts';
+import { type HttpExchange, notFound, own, type Route, type Routes, sendError } from './exchange.ts';
+import type { RequestHandler } from './listener.ts';
+import { beginRequest, type Recorders } from './request-log.ts';
 
-const WELL_FORMED_REQUEST_ID = /^[\w.:=-]{1,100}$/;
 const POLLED = /^\/(health\/|metrics$)/;
 const PREFLIGHT_CACHE_SECONDS = 7200;
+/** What nginx logs for a client that left before its answer. */
+const CLIENT_CLOSED_REQUEST = 499;
+const EXPOSED_HEADERS = ['Idempotent-Replayed', 'X-Request-Id', 'ETag', 'Deprecation', 'Sunset', 'Link'];
 
-/** Settles when the route has done its work, and never rejects. */
-export type RequestHandler = (req: IncomingMessage, res: ServerResponse) => Promise<void>;
+export interface RouterOptions extends Recorders {
+  readonly addresses: Addresses;
+  readonly allowance: FreeAllowance;
+  readonly timeouts: { readonly headerSeconds: number; readonly bodySeconds: number };
+  corsOrigins(): readonly string[];
+  onResponse(route: string | undefined, status: number, ms: number): void;
+}
 
-/** Finds a request's route, and adds what every route shares: a request id, CORS, a payer, and one line in the log. */
+export interface RouteTable {
+  readonly routes: Routes;
+  /** Further paths of a route, which are logged and counted as that route. */
+  readonly aliases?: ReadonlyMap<string, string> | undefined;
+  readonly otherPath?: Route;
+}
+
+/** Finds a request's route, and adds what every route shares: a request id, a payer, and one line in the log. */
 export function createRouter(
-  routes: Routes,
-  services: Services,
-  allowance: FreeAllowance,
-  otherPath: Route = notFound,
-  interceptor?: Interceptor,
+  { routes, aliases, otherPath = own(notFound) }: RouteTable,
+  options: RouterOptions,
 ): RequestHandler {
-  const { log: logger, metrics, addressOf, tracing } = services;
-  const { timeouts } = services.policy;
+  const { addresses, allowance, timeouts } = options;
   const routeByPath = new Map(Object.entries(routes));
-  const allowOrigins = fromPolicy(services, ({ corsOrigins }) =>
-    cors({
-      origin: corsOrigins.includes('*') ? '*' : [...corsOrigins],
-      // For the cookies that a proxy passes on.
-      credentials: !corsOrigins.includes('*'),
-      methods: ['GET', 'POST', 'PUT'],
-      exposedHeaders: [
-        ...BUDGET_HEADERS,
-        REPLAYED_HEADER,
-        'X-Request-Id',
-        'ETag',
-        'Deprecation',
-        'Sunset',
-        'Link',
-      ],
-      maxAge: PREFLIGHT_CACHE_SECONDS,
-    }),
-  );
-  const otherwise = free(otherPath);
-  const discardAtCost = (req: IncomingMessage, payerId: string) =>
+  const allowOrigins = derived(options.corsOrigins, corsFor);
+
+  function exchangeOf(req: IncomingMessage, res: ServerResponse): HttpExchange {
+    const [, sentPath = '/', queryString = ''] = /^([^?]+?)\/?(?:\?(.*))?$/.exec(req.url ?? '') ?? [];
+    const path = aliases?.get(sentPath) ?? sentPath;
+    const idStart = idStartOf(path, routeByPath);
+    const pattern = routeByPath.has(path) ? path : `${path.slice(0, idStart)}:id`;
+    // The log gets the route, because a query string or an unknown path may hold a secret.
+    const route = routeByPath.has(pattern) ? pattern : undefined;
+    const { requestId, log, traceHeaders } = beginRequest(options, req, req.method, route, POLLED.test(path));
+    return {
+      req,
+      res,
+      route,
+      requestId,
+      log,
+      traceHeaders,
+      pathId: path.slice(idStart),
+      queryString,
+      payerId: undefined,
+      respondedAt: undefined,
+      callerIp: () => addresses.of(req),
+      waitTurn: () => allowance.wait(addressId(addresses.of(req))),
+      setOwnHeaders() {
+        res.setHeader('X-Request-Id', requestId);
+        res.setHeader('Cache-Control', 'private, no-store');
+        res.setHeader('X-Content-Type-Options', 'nosniff');
+        if (req.method === 'OPTIONS' || req.headers.origin) allowOrigins()(req, res, () => {});
+      },
+    };
+  }
+
+  /** The meter accounts for the request of a client. Health checks must not put a load balancer in debt. */
+  function chargeUnpaidWork({ req, route, payerId, callerIp }: HttpExchange, hasLargeBody: boolean): void {
+    const id = payerId ?? addressId(callerIp());
+    if (!payerId && !POLLED.test(route ?? '')) allowance.spendOnRequest(id);
+    if (!payerId && req.readableAborted) allowance.spendOnBytes(id, declaredBytes(req) ?? 0);
+    if (!hasLargeBody) return;
     discardBody(req, timeouts.headerSeconds, (bytes) => {
-      allowance.spendOnBytes(payerId, bytes);
-      return !allowance.isInDebt(payerId);
+      allowance.spendOnBytes(id, bytes);
+      return !allowance.isInDebt(id);
     });
+  }
 
   return async (req, res) => {
     const startedAt = performance.now();
-    const [, path = '/', queryString = ''] = /^([^?]+?)\/?(?:\?(.*))?$/.exec(req.url ?? '') ?? [];
-    const requestId = requestIdOf(req);
-    const idStart = idStartOf(path, routeByPath);
-    const pattern = routeByPath.has(path) ? path : `${path.slice(0, idStart)}:id`;
-    const route = routeByPath.get(pattern);
-    // The log gets the route, because a query string or an unknown path may hold a secret.
-    const logged = { requestId, method: req.method, route: route && pattern };
-    const isPolled = POLLED.test(path);
-    const span = tracing && !isPolled ? new RequestSpan(tracing, req, logged) : undefined;
-    const log = new RequestLog(logger, logged, isPolled ? 'debug' : 'info', span);
+    const exchange = exchangeOf(req, res);
+    const { route, log } = exchange;
     const hasLargeBody = claimBody(req);
-    let clientId: string | undefined;
-    const payerId = () => clientId ?? addressId(addressOf(req));
-    const exchange: HttpExchange = {
-      req,
-      res,
-      route: logged.route,
-      pathId: path.slice(idStart),
-      requestId,
-      queryString,
-      log,
-      traceHeaders: span?.headers ?? incomingTraceHeaders(req),
-      callerIp: () => addressOf(req),
-      waitTurn(id) {
-        clientId = id;
-        return allowance.wait(payerId());
-      },
-      setHeader: (name, value) => res.setHeader(name, value),
-      hangUp: () => res.destroy(),
-    };
-    res.setHeader('X-Request-Id', requestId);
-    res.setHeader('Cache-Control', 'private, no-store');
-    res.setHeader('X-Content-Type-Options', 'nosniff');
-
     try {
-      const intercepting = interceptor?.routeFor(req, path, route !== undefined);
-      const isPreflight = req.method === 'OPTIONS';
-      // A preflight is never refused, since the request behind it may have a credential.
-      if (isPreflight && !intercepting) await exchange.waitTurn();
-      // It answers a preflight itself.
-      if (isPreflight ? !intercepting : req.headers.origin) allowOrigins()(req, res, () => {});
-      const answer = intercepting ?? (hasValidHost(req) ? (route ?? otherwise) : badHost);
-      if (!res.writableEnded) await log.inSpan(() => answer(exchange));
+      await log.inSpan(routeByPath.get(route ?? '') ?? otherPath, exchange);
     } catch (error) {
       log.unexpected(error);
       if (res.headersSent) res.destroy();
       else sendError(res, 500, 'INTERNAL_SERVER_ERROR', 'Unexpected error.');
     }
-
-    // The meter accounts for the request of a client. Health checks must not put a load balancer in debt.
-    if (!clientId && !isPolled) allowance.spendOnRequest(payerId());
-    if (!clientId && req.readableAborted) allowance.spendOnBytes(payerId(), declaredBytes(req) ?? 0);
-    if (hasLargeBody) discardAtCost(req, payerId());
+    chargeUnpaidWork(exchange, hasLargeBody);
     limitWriting(res, timeouts.bodySeconds);
-
-    const ms = performance.now() - startedAt;
-    metrics.countResponse(exchange.route, res.statusCode, ms);
-    log.add({ status: res.statusCode, ms: Math.round(ms * 10) / 10 });
+    const ms = (exchange.respondedAt ?? performance.now()) - startedAt;
+    const status = res.destroyed && !res.headersSent ? CLIENT_CLOSED_REQUEST : res.statusCode;
+    options.onResponse(route, status, ms);
+    log.add({ status, ms: Math.round(ms * 10) / 10 });
     log.write();
   };
+}
+
+/** It answers a preflight itself. */
+function corsFor(origins: readonly string[]) {
+  return cors({
+    origin: origins.includes('*') ? '*' : [...origins],
+    // For the cookies that a proxy passes on.
+    credentials: !origins.includes('*'),
+    methods: ['GET', 'POST', 'PUT'],
+    exposedHeaders: [...BUDGET_HEADERS, ...EXPOSED_HEADERS],
+    maxAge: PREFLIGHT_CACHE_SECONDS,
+  });
 }
 
 /** An id is the last segment of a path. A route such as `/@:id` takes the segments that start with "@". */
@@ -125,21 +120,3 @@ function idStartOf(path: string, routeByPath: ReadonlyMap<string, Route>): numbe
   const start = path.lastIndexOf('/') + 1;
   return path[start] === '@' && routeByPath.has(`${path.slice(0, start)}@:id`) ? start + 1 : start;
 }
-
-/** A load balancer's id is kept, so that its log and this one can be joined. */
-function requestIdOf({ headers }: IncomingMessage): string {
-  const given = headers['x-request-id'];
-  return typeof given === 'string' && WELL_FORMED_REQUEST_ID.test(given) ? given : randomUUID();
-}
-
-let lastValidHost: string | undefined;
-
-function hasValidHost({ headers: { host } }: IncomingMessage): boolean {
-  if (!host || host === lastValidHost) return true;
-  if (URL.canParse(`http://${host}`)) lastValidHost = host;
-  return host === lastValidHost;
-}
-
-const badHost = free(({ res }) =>
-  sendError(res, 400, 'BAD_REQUEST', 'The Host header is not a valid host and port.'),
-);

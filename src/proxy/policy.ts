@@ -1,8 +1,7 @@
 import { z } from 'zod';
-import type { ApplicationServices } from '../gateway/index.ts';
 import { count, seconds, section } from '../platform/config/values.ts';
 import { asRecord } from '../utils/is-record.ts';
-import { clientsSettings } from './clients/policy.ts';
+import { clientRules } from './clients/policy.ts';
 
 /** They frame the request, or say who sent it. */
 const SET_BY_THE_PROXY =
@@ -16,22 +15,22 @@ const forwardedHeader = z
 
 export const proxySchema = section(
   z.strictObject({
-    transparent: z.boolean().default(false),
+    transparent: z.boolean().default(true),
+    sendDocumentIds: z.boolean().default(false),
     preserveHost: z.boolean().default(true),
     maxUploadBytes: count.min(1).default(1_073_741_824),
     timeoutSeconds: seconds.default(10),
     maxResponseBytes: count.min(1).default(10_485_760),
     schemaRefreshSeconds: seconds.default(15),
     forwardHeaders: section(z.array(forwardedHeader), []),
-    ...clientsSettings,
+    clients: clientRules,
   }),
 );
 
 /** A proxy that is to go unnoticed gives an upload as long as Node's own servers do. */
 export function proxyDefaults({ mode, proxy }: Readonly<Record<string, unknown>>): object {
-  const isTransparent = mode === 'shadow' || asRecord(proxy).transparent === true;
+  const isTransparent = mode === 'shadow' || asRecord(proxy).transparent !== false;
   return { limits: { maxBatchSize: 10 }, ...(isTransparent && { timeouts: { bodySeconds: 300 } }) };
 }
 
 export type ProxyPolicy = z.output<typeof proxySchema>;
-export type ProxyServices = ApplicationServices<{ proxy: typeof proxySchema }>;

@@ -1,104 +1,115 @@
-import { type ExecutionResult, GraphQLError, OperationTypeNode } from 'graphql';
-import type { Plugin, YogaInitialContext } from 'graphql-yoga';
-import { type CostLimitContext, payerIdOf, refusalOf } from '../cost-limit/index.ts';
-import type { GatewayContext } from '../gateway/index.ts';
-import { messageOf } from '../platform/errors.ts';
-import type { Deadline } from './deadline.ts';
-import type { LargeAnswers } from './large-answers.ts';
-import type { ProxyPolicy } from './policy.ts';
-import type { Origin } from './transparent/origin.ts';
-import type { Upstream, UpstreamResponse } from './upstream.ts';
-import { parseAnswer } from './upstream-answer.ts';
+import type { GatewayClient } from '../control-plane/clients/payers.ts';
+import { httpErrorsOf, RefusalError, rejected } from '../cost-limit/index.ts';
+import type { Operation } from '../gateway/operation.ts';
+import type { Pipeline, SentRequest } from '../gateway/pipeline.ts';
+import type { HttpExchange } from '../http/exchange.ts';
+import type { Answer } from './answer.ts';
+import { sendFailure, sendOwnResults } from './own-results.ts';
+import type { Admitted, Operations, RelayedOperation } from './relayed-operation.ts';
+import type { RequestWriter } from './request-writer.ts';
+import type { Responder } from './responder.ts';
+import type { SharedStreams } from './shared-streams.ts';
+import type { Upstream } from './upstream.ts';
 import { UpstreamFailure } from './upstream-failure.ts';
-import { upstreamBody, upstreamHeaders } from './upstream-request.ts';
-import { requestStream } from './upstream-stream.ts';
 
-const RELAYED_HEADERS = ['set-cookie', 'www-authenticate', 'retry-after'];
+const WITH_REFUSED_UPLOAD = rejected(
+  'BAD_REQUEST',
+  'Another operation of this upload was refused, so none was sent on.',
+);
 
-const IN_PARTS = /@\s*(defer|stream)\b/;
-
-export interface Connections {
+interface Parts {
+  readonly pipeline: Pipeline;
   readonly upstream: Upstream;
-  readonly origin: Origin;
-  readonly largeAnswers: LargeAnswers;
+  readonly writer: RequestWriter;
+  readonly responder: Responder;
+  readonly sharedStreams: SharedStreams;
+  /** Steps 3 to 5 of the pipeline, for one operation. */
+  admit(operation: Operation, hasDocument: boolean): Promise<RelayedOperation>;
 }
 
-type Context = GatewayContext & CostLimitContext;
+/** The proxy's step "execute": it sends on exactly what was admitted, and settles with what comes back. */
+export class Relay {
+  readonly #parts: Parts;
 
-/** Replaces the executor with a request to the upstream. */
-export function useRelay(
-  { upstream, origin, largeAnswers }: Connections,
-  currentPolicy: () => ProxyPolicy,
-): Plugin<Context> {
-  async function relay(
-    context: Context & YogaInitialContext,
-  ): Promise<ExecutionResult | AsyncIterableIterator<ExecutionResult>> {
-    const { gateway, costLimit: ticket } = context;
-    const [{ quote }, { allowance }, payerId] = [ticket, gateway, payerIdOf(gateway.client)];
-    if (!quote) throw new Error('Only an operation that was priced may be sent on.');
-    const policy = currentPolicy();
-    const { operation } = quote.operation.definition;
-    const accept = streamTypeOf(operation, context);
-    const headers = upstreamHeaders(gateway, policy.forwardHeaders);
-    const request = {
-      headers: accept ? { ...headers, accept } : headers,
-      body: allowance.measure(payerId, () => upstreamBody(quote, context)),
-      isQuery: operation === OperationTypeNode.QUERY,
-      readAnswer: (body: AsyncIterable<Buffer>, deadline: Deadline) =>
-        largeAnswers.read(body, payerId, allowance, deadline, policy.maxResponseBytes),
-    };
-    const parse = (text: string, status: number) =>
-      allowance.measure(payerId, () => parseAnswer(text, status));
+  constructor(parts: Parts) {
+    this.#parts = parts;
+  }
+
+  async serve(exchange: HttpExchange, client: GatewayClient): Promise<void> {
+    const { pipeline, upstream, writer, responder } = this.#parts;
+    const admitted = await this.admit(exchange, await pipeline.read(exchange, client));
+    const { sent, operations } = admitted;
+    const going = operations.filter(({ goesUpstream }) => goesUpstream).length;
+    let answer: Answer | undefined;
     try {
-      const response = await (accept
-        ? requestStream(origin, policy, request, parse)
-        : upstream.send(request, parse));
-      if ('next' in response) return response;
-      for (const name of RELAYED_HEADERS) {
-        const value = response.headers[name];
-        if (value) gateway.setHeader(name, value);
-      }
-      return resultOf(response);
+      // The map of an upload counts the operations of its batch, so they go on together or not at all.
+      if (going === 0 || (sent.form && going < operations.length)) return await answerHere(admitted);
+      answer = await upstream.send(writer.write(admitted));
+      await responder.send(admitted, answer);
     } catch (error) {
-      if (!(error instanceof UpstreamFailure)) throw error;
-      gateway.log.add({ cause: messageOf(error.cause ?? error) });
-      const errors = [error.toGraphQLError()];
-      // The upstream did no work, so the request is refunded.
-      if (error.kind === 'unreached') ticket.cancel({ ...refusalOf(errors), kind: 'unavailable' });
-      return { errors };
+      if (!(error instanceof UpstreamFailure || error instanceof RefusalError)) throw error;
+      await answerHere(admitted, error);
+    } finally {
+      answer?.abort();
+      this.end(admitted, answer);
     }
   }
 
-  return {
-    onExecute: ({ context, setExecuteFn }) => setExecuteFn(() => relay(context)),
-    onSubscribe: ({ context, setSubscribeFn }) => setSubscribeFn(() => relay(context)),
-  };
+  /** A preflight is free. It is never refused, since the request behind it may have a credential. */
+  async servePreflight(exchange: HttpExchange): Promise<void> {
+    const { upstream, writer, responder } = this.#parts;
+    await exchange.waitTurn();
+    await upstream.send(writer.withoutOperation('OPTIONS', exchange)).then(
+      (answer) => responder.passOn(exchange, answer),
+      (error: unknown) => sendFailure(exchange, error),
+    );
+  }
+
+  async admit(exchange: HttpExchange, sent: SentRequest): Promise<Admitted> {
+    const { admit, sharedStreams, upstream, writer } = this.#parts;
+    const [first, ...others] = sent.operations;
+    const operationId = sharedStreams.check(exchange, sent);
+    // A request with no operation asks for a page, such as the upstream's own GraphiQL, or manages a shared stream.
+    const admitting = admit(first, sent.json !== undefined);
+    const operations: Operations = sent.isBatch
+      ? await Promise.all([admitting, ...others.map((each) => admit(each, true))])
+      : [await admitting];
+    const admitted = { exchange, sent, operations, operationId };
+    // Its results may come on the shared stream before its 202 does.
+    if (operationId !== undefined)
+      sharedStreams.apply(admitted, () =>
+        upstream.tell(writer.withoutOperation('DELETE', exchange, first, operationId)),
+      );
+    return admitted;
+  }
+
+  /** Call it however a request ends. */
+  end(admitted: Admitted, answer: Answer | undefined): void {
+    if (this.#parts.sharedStreams.keeps(admitted, answer?.status)) return;
+    for (const operation of admitted.operations) operation.end();
+  }
 }
 
-/** What to ask the upstream for, if the operation's result may come in parts. */
-function streamTypeOf(
-  operation: OperationTypeNode,
-  { params, request }: YogaInitialContext,
-): string | undefined {
-  if (operation === OperationTypeNode.SUBSCRIPTION) return 'text/event-stream';
-  if (!IN_PARTS.test(params.query ?? '')) return undefined;
-  const accept = request.headers.get('accept') ?? '';
-  // The client's own header names the version of the format that it reads.
-  return accept.includes('multipart/mixed') ? accept : 'multipart/mixed, application/json;q=0.9';
-}
-
-/**
- * The meter and Yoga see the data, and one error of ours in place of the upstream's. Through `stringify`, the client
- * gets the upstream's own body. So nothing in it is rewritten, and nothing in it can set a header or a metric's label.
- */
-function resultOf({ status, body }: UpstreamResponse) {
-  const extensions = { code: 'UPSTREAM_ERRORS', ...(status === 503 && { http: { status } }) };
-  const hasFailed = body.hasErrors || status >= 400;
-  return {
-    // An upstream that answers with only errors may still have done the work.
-    data: body.data,
-    ...(hasFailed && { errors: [new GraphQLError('The upstream answered with errors.', { extensions })] }),
-    extensions: { http: { status } },
-    stringify: (metered: ExecutionResult) => body.textWith(metered.extensions?.cost),
-  };
+/** For a request of which nothing goes to the upstream, or that has failed there. */
+async function answerHere(
+  { exchange, sent, operations }: Admitted,
+  error?: UpstreamFailure | RefusalError,
+): Promise<void> {
+  if (error instanceof UpstreamFailure) exchange.log.add({ cause: error.reason });
+  const results = operations.map((each) => {
+    if (!each.goesUpstream) return each.ownResult();
+    if (!error) each.ticket.cancel(WITH_REFUSED_UPLOAD);
+    if (error instanceof UpstreamFailure) each.fail(error);
+    // An upload can prove malformed after its operations have been sent on. They then pay what they reserved.
+    return {
+      errors: httpErrorsOf(error?.refusal ?? WITH_REFUSED_UPLOAD),
+      extensions: { cost: each.ticket.abort() },
+    };
+  });
+  const { budget } = operations[0].ticket;
+  sendOwnResults(exchange, await Promise.all(results), {
+    isBatch: sent.isBatch,
+    budget,
+    hasFailed: error !== undefined,
+  });
 }

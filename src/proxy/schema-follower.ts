@@ -1,7 +1,9 @@
 import type { GraphQLSchema } from 'graphql';
-import { type Gateway, PENDING_SCHEMA } from '../gateway/index.ts';
+import { PENDING_SCHEMA } from '../gateway/api.ts';
+import type { RunningGateway } from '../gateway/start-gateway.ts';
 import { messageOf } from '../platform/errors.ts';
 import { type SchemaSource, SourceIsDown } from '../platform/graphql/schema-source.ts';
+import type { Logger } from '../platform/log.ts';
 import { repeat } from '../platform/repeat.ts';
 import { upstreamSchema } from './upstream-schema.ts';
 
@@ -10,18 +12,20 @@ const START_TIMEOUT_MS = 3000;
 const TIMEOUT_MS = 30_000;
 const RETRY_MS = 1000;
 
-type Target = Pick<Gateway, 'setSchema'> & { readonly services: Pick<Gateway['services'], 'log'> };
+type Target = Pick<RunningGateway, 'setSchema'>;
 
 /** Keeps a gateway on the latest schema of its source. */
 export class SchemaFollower {
   readonly #source: SchemaSource;
+  readonly #log: Logger;
   #text: string | undefined;
   #lastProblem: string | undefined;
   #reading: AbortController | undefined;
   #refreshing: Promise<void> | undefined;
   #isStopped = false;
 
-  constructor(source: SchemaSource) {
+  constructor(source: SchemaSource, log: Logger) {
+    this.#log = log;
     this.#source = source;
   }
 
@@ -30,21 +34,26 @@ export class SchemaFollower {
     return this.#text !== undefined;
   }
 
-  /** The schema to start with. An upstream that is down may come up, but any other problem is a mistake, and is thrown. */
-  async first(): Promise<GraphQLSchema> {
+  /**
+   * The schema to start with. An upstream that is down may come up. Any other problem is a mistake, and is thrown,
+   * unless the proxy `canDoWithout` a schema.
+   */
+  async first(canDoWithout: boolean): Promise<GraphQLSchema> {
     try {
-      this.#text = await this.#read(START_TIMEOUT_MS);
-      return upstreamSchema(this.#text, this.#source.name);
+      const text = await this.#read(START_TIMEOUT_MS);
+      const schema = upstreamSchema(text, this.#source.name);
+      this.#text = text;
+      return schema;
     } catch (error) {
-      if (!(error instanceof SourceIsDown)) throw error;
-      this.#lastProblem = error.message;
+      if (!(error instanceof SourceIsDown || (canDoWithout && this.#source.isIntrospected))) throw error;
+      this.#lastProblem = messageOf(error);
       return PENDING_SCHEMA;
     }
   }
 
   /** Refreshes the schema from now on. Returns a function that stops it. */
   follow(gateway: Target, everySeconds: () => number): () => Promise<void> {
-    if (!this.isKnown) this.#logProblem(gateway);
+    if (!this.isKnown) this.#logProblem();
     const stop = repeat(
       () => (this.isKnown ? everySeconds() * 1000 : Math.min(RETRY_MS, everySeconds() * 1000)),
       () => this.refresh(gateway),
@@ -68,14 +77,14 @@ export class SchemaFollower {
       const latest = await this.#read(TIMEOUT_MS);
       if (latest !== this.#text) {
         await gateway.setSchema(upstreamSchema(latest, this.#source.name));
-        gateway.services.log.info(this.isKnown ? 'The schema changed' : "Read the upstream's schema");
+        this.#log.info(this.isKnown ? 'The schema changed' : "Read the upstream's schema");
         this.#text = latest;
       }
       this.#lastProblem = undefined;
     } catch (error) {
       if (this.#isStopped || messageOf(error) === this.#lastProblem) return;
       this.#lastProblem = messageOf(error);
-      this.#logProblem(gateway);
+      this.#logProblem();
     }
   }
 
@@ -86,8 +95,8 @@ export class SchemaFollower {
     return this.#source.read(reading.signal).finally(() => clearTimeout(timer));
   }
 
-  #logProblem({ services: { log } }: Target): void {
+  #logProblem(): void {
     const message = this.isKnown ? 'Kept the schema as it was' : "Waiting for the upstream's schema";
-    log.error({ reason: this.#lastProblem }, message);
+    this.#log.error({ reason: this.#lastProblem }, message);
   }
 }

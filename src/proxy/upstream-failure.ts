@@ -1,4 +1,5 @@
-import { GraphQLError } from 'graphql';
+import { type Refusal, withHttp } from '../cost-limit/index.ts';
+import { messageOf } from '../platform/errors.ts';
 
 /** Its message is for the client, and its cause for the log. */
 export class UpstreamFailure extends Error {
@@ -9,14 +10,19 @@ export class UpstreamFailure extends Error {
     this.kind = kind;
   }
 
-  get status(): number {
-    return this.kind === 'timeout' ? 504 : 502;
+  /** For the log. */
+  get reason(): string {
+    return messageOf(this.cause ?? this);
   }
 
-  toGraphQLError(): GraphQLError {
-    return new GraphQLError(this.message, {
-      extensions: { code: 'UPSTREAM_FAILED', http: { status: this.status } },
-    });
+  get refusal(): Refusal {
+    const { kind, message } = this;
+    const refusal = {
+      code: 'UPSTREAM_FAILED',
+      message,
+      kind: kind === 'unreached' ? 'unavailable' : 'rejected',
+    } as const;
+    return withHttp(refusal, { status: kind === 'timeout' ? 504 : 502 });
   }
 
   static timeout(seconds: number): UpstreamFailure {
@@ -28,6 +34,8 @@ export class UpstreamFailure extends Error {
   }
 
   static broken(cause: unknown): UpstreamFailure {
-    return new UpstreamFailure('broken', 'broke off its answer.', cause);
+    return cause instanceof UpstreamFailure
+      ? cause
+      : new UpstreamFailure('broken', 'broke off its answer.', cause);
   }
 }

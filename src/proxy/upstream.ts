@@ -1,125 +1,190 @@
-import readRawBody from 'raw-body';
+import { randomBytes } from 'node:crypto';
+import type { IncomingMessage, ServerResponse } from 'node:http';
+import { isIP, type Socket } from 'node:net';
+import { Readable } from 'node:stream';
 import { buildConnector, Pool } from 'undici';
-import { codeOf, messageOf } from '../platform/errors.ts';
+import { readText } from '../http/bodies.ts';
+import { MAX_HEADER_BYTES } from '../http/listener.ts';
+import { codeOf } from '../platform/errors.ts';
 import type { Logger } from '../platform/log.ts';
-import { Circuit } from './circuit.ts';
-import { decoded } from './compression.ts';
-import { Deadline } from './deadline.ts';
-import type { ProxyPolicy } from './policy.ts';
-import { parseAnswer, type UpstreamAnswer } from './upstream-answer.ts';
+import { CircuitBreaker } from '../utils/circuit-breaker.ts';
+import { parseOrNothing } from '../utils/exact-json.ts';
+import { asRecord, isRecord } from '../utils/is-record.ts';
+import { Answer, type HeaderLines } from './answer.ts';
 import { UpstreamFailure } from './upstream-failure.ts';
 
-const PROBE = {
-  headers: { 'content-type': 'application/json' },
-  body: '{"query":"{ __typename }"}',
-  isQuery: true,
-};
 const DROPPED = /^(UND_ERR_SOCKET|ECONNRESET|EPIPE)$/;
+/** Unless the upstream announces its own time. gunicorn closes an idle connection after 2 s, and says nothing. */
+const IDLE_MS = 1000;
+/** An API that is well can still answer 503, as it does for maintenance. */
+const OUTAGE_STATUSES = new Set([500, 502, 504]);
+const FAILURES_IN_A_ROW = 5;
+const MAX_PROBE_BYTES = 1024 * 1024;
+const INTROSPECTION_PROBE = { query: '{ __schema { queryType { name } } }', seconds: 2, rememberMs: 15_000 };
 
 export interface UpstreamRequest {
-  readonly headers: Record<string, string>;
-  readonly body: string;
-  /** Whether it may be sent a second time. */
-  readonly isQuery: boolean;
-  readonly readAnswer?: (body: AsyncIterable<Buffer>, deadline: Deadline) => Promise<string>;
-}
-
-export interface UpstreamResponse<Body = UpstreamAnswer> {
-  readonly status: number;
-  readonly headers: Record<string, string | string[] | undefined>;
-  readonly body: Body;
+  readonly method: string;
+  readonly path: string;
+  readonly headers: HeaderLines;
+  readonly body?: string | Buffer | Readable | undefined;
+  /** Asked if the connection drops before any answer. */
+  mayRepeat(): boolean | Promise<boolean>;
+  /** In shadow mode, the client's response. The request lasts as long as that does, with no time limit and no breaker. */
+  readonly lastsWith?: ServerResponse;
 }
 
 /** The API behind the proxy, over kept-alive connections. */
 export class Upstream {
+  readonly url: URL;
+  /** This process's entry in `Via`. */
+  readonly via = `1.1 cafesocial-${randomBytes(6).toString('hex')}`;
+  /** The certificate is checked against the URL, whatever `Host` is sent. */
+  readonly servername: string;
+  readonly #timeoutSeconds: number;
   readonly #pool: Pool;
-  readonly #path: string;
-  readonly #policy: ProxyPolicy;
-  readonly #circuit: Circuit;
+  readonly #breaker: CircuitBreaker;
+  readonly #connections = new Map<number | undefined, Socket>();
+  #failures = 0;
+  #isProbing = false;
+  #introspection: { answer: Promise<boolean>; at: number } | undefined;
 
-  constructor(url: URL, policy: ProxyPolicy, log: Logger) {
-    // Shorter than the whole request's, so that a connection which never opens is known not to have been reached.
-    const connect = buildConnector({ timeout: Math.ceil(policy.timeoutSeconds * 500) });
+  constructor(url: URL, timeoutSeconds: number, log: Logger) {
+    this.url = url;
+    this.servername = isIP(url.hostname.replace(/^\[|\]$/g, '')) ? '' : url.hostname;
+    this.#timeoutSeconds = timeoutSeconds;
+    const connect = buildConnector({});
     this.#pool = new Pool(url.origin, {
-      maxResponseSize: policy.maxResponseBytes,
       headersTimeout: 0,
       bodyTimeout: 0,
+      keepAliveTimeout: IDLE_MS,
+      maxHeaderSize: MAX_HEADER_BYTES,
       connect: (options, done) =>
-        connect(options, (error, socket) =>
-          error
-            ? done(new UpstreamFailure('unreached', 'cannot be reached.', error), null)
-            : done(null, socket),
-        ),
+        connect(options, (error, socket) => (error ? done(error, null) : done(null, this.track(socket)))),
     });
-    this.#path = url.pathname + url.search;
-    this.#policy = policy;
-    this.#circuit = new Circuit(
-      () =>
-        this.#sendInTime(PROBE)
-          .then(({ body, status }) => parseAnswer(body, status))
-          .catch((error: unknown) => isOutage(error) && Promise.reject(error)),
-      log,
+    this.#breaker = new CircuitBreaker({
+      timeoutSeconds,
+      onDown: (err) => log.error({ err }, 'The upstream is down'),
+      onUp: () => log.info('The upstream is back'),
+    });
+  }
+
+  /** The API's path, with the URL's own query string and then the given one. */
+  pathWith(queryString: string): string {
+    const { pathname, search } = this.url;
+    return queryString ? `${pathname}${search ? `${search}&` : '?'}${queryString}` : pathname + search;
+  }
+
+  /** Resolves when the head of the answer has come. Rejects as `Answer.head` does. */
+  send(request: UpstreamRequest): Promise<Answer> {
+    if (this.#breaker.isDown && !request.lastsWith)
+      return Promise.reject(new UpstreamFailure('unreached', 'is failing. Try again.'));
+    return this.#attempt(request).head.catch(async (error: unknown) => {
+      // The upstream may close an idle connection just as a request goes down it.
+      const isDropped = error instanceof UpstreamFailure && DROPPED.test(codeOf(error.cause) ?? '');
+      if (!isDropped || request.body instanceof Readable || !(await request.mayRepeat())) throw error;
+      // The first attempt may have been worked on, even if the second reaches nobody.
+      return this.#attempt(request).head.catch((second: unknown) =>
+        Promise.reject(second instanceof UpstreamFailure && second.kind === 'unreached' ? error : second),
+      );
+    });
+  }
+
+  /** For a request whose answer does not matter. */
+  tell(request: UpstreamRequest): void {
+    this.send(request).then(
+      (answer) => answer.abort(),
+      () => {},
     );
   }
 
-  /** Throws an `UpstreamFailure`. Any other error from `parse` is passed on, and is not held against the upstream. */
-  async send(request: UpstreamRequest, parse = parseAnswer): Promise<UpstreamResponse> {
-    if (this.#circuit.isOpen) throw new UpstreamFailure('unreached', 'is failing. Try again.');
-    try {
-      const { status, headers, body } = await this.#sendInTime(request);
-      const answer = parse(body, status);
-      this.#circuit.succeeded();
-      return { status, headers, body: answer };
-    } catch (error) {
-      if (isOutage(error)) this.#circuit.failed();
-      throw error;
+  /** Whether this process sent the request, so that `--upstream` leads back to it. Shadow mode adds no `Via`. */
+  hasSent({ headers, socket }: IncomingMessage): boolean {
+    const own = this.#connections.get(socket.remotePort);
+    const isOwn =
+      own && own.remotePort === socket.localPort && socket.remoteAddress?.endsWith(own.localAddress ?? '');
+    return isOwn || (headers.via?.includes(this.via) ?? false);
+  }
+
+  /** Remembers a connection to the upstream, for `hasSent`. */
+  track<Connection extends Socket>(socket: Connection): Connection {
+    const { localPort } = socket;
+    this.#connections.set(localPort, socket);
+    return socket.once(
+      'close',
+      () => this.#connections.get(localPort) === socket && this.#connections.delete(localPort),
+    );
+  }
+
+  /** Whether a caller with no credential may introspect. It is false if there is no answer. Callers share one question. */
+  allowsIntrospection(): Promise<boolean> {
+    const { query, seconds, rememberMs } = INTROSPECTION_PROBE;
+    if (!this.#introspection || performance.now() - this.#introspection.at > rememberMs) {
+      const answer = this.#ask(query, seconds).then(
+        ({ json }) => isRecord(asRecord(json.data).__schema),
+        () => false,
+      );
+      this.#introspection = { answer, at: performance.now() };
     }
+    return this.#introspection.answer;
   }
 
   close(): Promise<void> {
-    this.#circuit.retire();
+    this.#breaker.retire();
     return this.#pool.destroy();
   }
 
-  async #sendInTime(request: UpstreamRequest): Promise<UpstreamResponse<string>> {
-    const { timeoutSeconds, maxResponseBytes } = this.#policy;
-    const deadline = new Deadline(timeoutSeconds);
-    try {
-      return await this.#sendOnce(request, deadline).catch((error: unknown) => {
-        // The upstream may close an idle connection just as a request goes down it.
-        if (request.isQuery && DROPPED.test(codeOf(error) ?? '')) return this.#sendOnce(request, deadline);
-        throw error;
-      });
-    } catch (error) {
-      if (error instanceof UpstreamFailure) throw error;
-      if (deadline.reason) throw deadline.reason;
-      throw codeOf(error) === 'UND_ERR_RES_EXCEEDED_MAX_SIZE'
-        ? UpstreamFailure.tooLarge(maxResponseBytes)
-        : UpstreamFailure.broken(messageOf(error));
-    } finally {
-      deadline.cancel();
+  #attempt({ method, path, headers, body, lastsWith }: UpstreamRequest): Answer {
+    const answer = new Answer(
+      lastsWith ? undefined : this.#timeoutSeconds,
+      lastsWith ? () => {} : this.#judge,
+    );
+    lastsWith?.once('close', () => answer.abort());
+    if (body instanceof Readable) {
+      // undici gets this listener's error too, but would hide that it is the client's mistake.
+      body.on('error', (error) => answer.abort(error));
+      body.pause().on('data', () => answer.extendTime());
     }
+    this.#dispatch({ method, path, headers, body }, answer);
+    return answer;
   }
 
-  async #sendOnce(
-    { headers, body: sent, readAnswer }: UpstreamRequest,
-    deadline: Deadline,
-  ): Promise<UpstreamResponse<string>> {
-    const response = await this.#pool.request({
-      method: 'POST',
-      path: this.#path,
-      headers,
-      body: sent,
-      signal: deadline,
-    });
-    const body = decoded(response.body, response.headers['content-encoding']?.toString()) ?? response.body;
-    const text = await (readAnswer?.(body, deadline) ??
-      readRawBody(body, { limit: this.#policy.maxResponseBytes, encoding: 'utf8' }));
-    return { status: response.statusCode, headers: response.headers, body: text };
+  #dispatch({ method, path, headers, body }: Omit<UpstreamRequest, 'mayRepeat'>, answer: Answer): void {
+    const options = { method, path, headers, body, servername: this.servername };
+    this.#pool.dispatch(options, answer);
   }
-}
 
-/** An API that is well can still answer one request in a way that cannot be used. */
-function isOutage(error: unknown): boolean {
-  return error instanceof UpstreamFailure && error.kind !== 'unusable';
+  /** Failures only raise a doubt, since one client can cause them. The proxy's own probe decides. */
+  readonly #judge = ({ status }: Answer, error?: Error): void => {
+    // An API that is well can still answer one request in a way that cannot be used.
+    if (error && (!(error instanceof UpstreamFailure) || error.kind === 'unusable')) return;
+    this.#failures = error || OUTAGE_STATUSES.has(status) ? this.#failures + 1 : 0;
+    if (this.#failures < FAILURES_IN_A_ROW || this.#isProbing || this.#breaker.isDown) return;
+    this.#isProbing = true;
+    void this.#probe()
+      .catch((cause: unknown) => this.#breaker.trip(cause, this.#probe))
+      .finally(() => {
+        [this.#isProbing, this.#failures] = [false, 0];
+      });
+  };
+
+  readonly #probe = async (): Promise<void> => {
+    const { status, json } = await this.#ask('{ __typename }', this.#timeoutSeconds);
+    // A server may answer 500, in GraphQL, to a caller with no credential.
+    if (OUTAGE_STATUSES.has(status) && !('errors' in json)) throw new Error(`It answered ${status}.`);
+  };
+
+  /** For the proxy's own questions. */
+  async #ask(query: string, seconds: number) {
+    const answer = new Answer(seconds, () => {});
+    const headers = ['accept', 'application/json', 'content-type', 'application/json', 'via', this.via];
+    this.#dispatch(
+      { method: 'POST', path: this.pathWith(''), headers, body: JSON.stringify({ query }) },
+      answer,
+    );
+    const { status } = await answer.head;
+    // What is not JSON says only that the server is there.
+    const text = await readText(answer.body(), MAX_PROBE_BYTES).catch(() => '');
+    answer.abort();
+    return { status, json: asRecord(parseOrNothing(text)) };
+  }
 }

@@ -14,6 +14,9 @@ export function networkOf(address: string): string {
   return `${new ipaddr.IPv6([...ipaddr.IPv6.parse(address).parts.slice(0, 4), 0, 0, 0, 0])}/64`;
 }
 
+/** The id of the client that is only an IP address. */
+export const addressId = (ip: string) => `ip:${networkOf(ip)}`;
+
 /** Some load balancers add the client's port, which would give each connection a bucket of its own. */
 export function withoutPort(address: string): string {
   return address.replace(/^([\d.]+):\d+$|^\[(.+)\](?::\d+)?$/, '$1$2');

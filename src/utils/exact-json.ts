@@ -1,7 +1,6 @@
 // These functions work on the text of JSON, because parsing changes a number such as 9007199254740993 or 1.0.
 // Each reads the text once.
 
-const SPACE = 0x20;
 const QUOTE = 0x22;
 const COMMA = 0x2c;
 const COLON = 0x3a;
@@ -14,31 +13,33 @@ const CLOSE_OBJECT = 0x7d;
 /** The text of each value in an object, by its key. */
 export type Members = Map<string, string>;
 
-/** Takes any text, so that it can be asked before parsing. */
-export function isNestedDeeperThan(levels: number, text: string): boolean {
-  if (countUpTo(levels + 1, text, '{') + countUpTo(levels + 1, text, '[') <= levels) return false;
-  let depth = 0;
-  for (let at = 0; at < text.length; at++) {
-    const code = text.charCodeAt(at);
-    if (code === QUOTE) at = closingQuote(text, at);
-    else if (code === CLOSE_LIST || code === CLOSE_OBJECT) depth--;
-    else if ((code === OPEN_LIST || code === OPEN_OBJECT) && ++depth > levels) return true;
-  }
-  return false;
-}
-
-/** A native search is several times faster than a loop over the characters. */
-function countUpTo(most: number, text: string, character: string): number {
-  let count = 0;
-  for (let at = text.indexOf(character); at !== -1 && count < most; at = text.indexOf(character, at + 1))
-    count++;
-  return count;
-}
-
 /** Takes valid JSON. As in `JSON.parse`, the last of a repeated key counts. Only an object has members. */
 export function membersOf(json = '{}'): Members {
   const members: Members = new Map();
-  if (!json.trimStart().startsWith('{')) return members;
+  eachMember(json, (key, start, end) => members.set(key, json.slice(start, end).trim()));
+  return members;
+}
+
+/** Takes a valid JSON object, and replaces or adds one member. Everything else stays as it was written. */
+export function withMember(
+  json: string,
+  key: string,
+  write: (written: string | undefined) => string,
+): string {
+  let span: [start: number, end: number] | undefined;
+  let comma = '';
+  eachMember(json, (name, start, end) => {
+    comma = ',';
+    if (name === key) span = [start, end];
+  });
+  if (span) return json.slice(0, span[0]) + write(json.slice(...span)) + json.slice(span[1]);
+  const end = json.lastIndexOf('}');
+  return `${json.slice(0, end)}${comma}${JSON.stringify(key)}:${write(undefined)}${json.slice(end)}`;
+}
+
+/** Gives each key, and where its value starts and ends. */
+function eachMember(json: string, visit: (key: string, start: number, end: number) => void): void {
+  if (!json.trimStart().startsWith('{')) return;
   let key: string | undefined;
   let [depth, valueStart] = [0, 0];
   for (let at = 0; at < json.length; at++) {
@@ -49,12 +50,11 @@ export function membersOf(json = '{}'): Members {
       at = end;
     } else if (depth === 1 && code === COLON) valueStart = at + 1;
     else if (depth === 1 && (code === COMMA || code === CLOSE_OBJECT)) {
-      if (key !== undefined) members.set(key, json.slice(valueStart, at).trim());
+      if (key !== undefined) visit(key, valueStart, at);
       key = undefined;
     } else if (code === OPEN_LIST || code === OPEN_OBJECT) depth++;
     else if (code === CLOSE_LIST || code === CLOSE_OBJECT) depth--;
   }
-  return members;
 }
 
 /** Takes a valid JSON list, and returns the text of each item. */
@@ -88,13 +88,12 @@ export function objectOf(members: Iterable<readonly [key: string, json: string]>
   return `{${written}}`;
 }
 
-/** Takes valid JSON, in which a line break is never inside a string. */
-export function onOneLine(json: string): string {
-  if (!json.includes('\n') && !json.includes('\r')) return json;
-  // `replace` takes a second for millions of matches.
-  const bytes = Buffer.from(json);
-  for (let at = 0; at < bytes.length; at++) if ((bytes[at] ?? SPACE) < SPACE) bytes[at] = SPACE;
-  return bytes.toString();
+/** JSON that reads the same in any charset, and so can be put inside another text. */
+export function asciiJson(value: unknown): string {
+  return JSON.stringify(value).replace(
+    /[^ -~]/g,
+    (sign) => `\\u${sign.charCodeAt(0).toString(16).padStart(4, '0')}`,
+  );
 }
 
 /** Takes valid JSON, and keeps only the last of a repeated key, at every depth. Other parsers may take the first. */

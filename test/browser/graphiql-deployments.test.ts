@@ -78,7 +78,10 @@ describe.skipIf(!programs.chromium)('in Chromium', () => {
 
   test("a proxy's JWT client sees its own plan, and its streams are relayed", async () => {
     const shop = await bookshop();
-    const policy = { plans: { small: stillPlan(50) }, proxy: { jwt: { ...issuer.rule, planClaim: 'plan' } } };
+    const policy = {
+      plans: { small: stillPlan(50) },
+      proxy: { transparent: false, clients: [{ name: 'jwt', jwt: { ...issuer.rule, planClaim: 'plan' } }] },
+    };
     const app = await proxyTo(shop.endpoint, { policy });
     const { page } = await openPage(app.url);
     await visit(page, app.endpoint);

@@ -42,7 +42,7 @@ describe.skipIf(!programs.chromium)('the usage page', () => {
       for (const { endpoint } of [one, two])
         await clientOf(endpoint, alone).data('query All { books { title } }');
       await clientOf(two.endpoint, ana).data('query All { books { title } }');
-      await Promise.all([two.stores.ledger.flush(), two.stores.traffic.flush()]);
+      await Promise.all([two.controlPlane.ledger.flush(), two.controlPlane.traffic.flush()]);
 
       const { page, elsewhere, errors } = await usagePageOf(one, alone.authorization);
       await titleOf(page).toBe('app:42');

@@ -90,20 +90,24 @@ describe('observe mode', () => {
   }
 
   test.for([
-    ['RATE_LIMITED', { capacity: 15, maxQueryCost: 15 }],
-    ['QUOTA_EXCEEDED', { dailyQuota: 15 }],
-    ['MAX_COST_EXCEEDED', { maxQueryCost: 5 }],
-  ])('runs for nothing what would get %s', async ([code, plan]) => {
+    ['RATE_LIMITED', { capacity: 15, maxQueryCost: 15 }, 0],
+    ['QUOTA_EXCEEDED', { dailyQuota: 15 }, 0],
+    ['TOO_MANY_IN_FLIGHT', { maxInFlight: 0 }, 0],
+    ['MAX_COST_EXCEEDED', { maxQueryCost: 5 }, 1],
+  ])('runs what would get %s, and charges what that refusal would', async ([code, plan, charged]) => {
     const { toy, refusals } = observing(plan);
     await toy.query(BREW);
     const response = await toy.query(BREW);
-    expect(response).toMatchObject({ status: 200, data: { brew: { id: '1' } }, cost: { charged: 0 } });
+    expect(response).toMatchObject({ status: 200, data: { brew: { id: '1' } }, cost: { charged } });
     expect(response.headers.has('retry-after')).toBe(false);
     expect(refusals.at(-1)).toMatchObject({ code, enforced: false });
   });
 
-  test('holds to the other limits', async () => {
+  test('runs what is too deep, and refuses what is too large to parse', async () => {
+    const { toy, refusals } = observing();
     const tooDeep = `{ cup { ${'next { '.repeat(12)} id ${'}'.repeat(12)} } }`;
-    expect((await observing().toy.query(tooDeep)).code).toBe('MAX_DEPTH_EXCEEDED');
+    expect((await toy.query(tooDeep)).data).toEqual({ cup: null });
+    expect(refusals.at(-1)).toMatchObject({ code: 'MAX_DEPTH_EXCEEDED', enforced: false });
+    expect((await toy.query(tooDeep.padEnd(200_000))).code).toBe('DOCUMENT_TOO_LARGE');
   });
 });

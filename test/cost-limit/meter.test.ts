@@ -38,15 +38,15 @@ test("parts in graphql 17's format are put together, and an excess is charged", 
 
 test("unverified clients share their first payer's subscriptions and free allowance", async () => {
   const { meter } = shop({ limits: { maxStreams: 1 } });
-  const through = { id: 'ip:192.0.2.1', plan: client.plan };
+  const address = { id: 'ip:192.0.2.1', plan: client.plan };
   const subscribe = (id) =>
     meter.admit({
       query: 'subscription { sold(first: 1) { title } }',
-      client: { id, plan: client.plan, through, isUnverified: true },
+      client: { id, plan: client.plan, payers: [address, { id, plan: client.plan }], isUnverified: true },
     });
   expect((await subscribe('a')).refusal).toBeUndefined();
   expect((await subscribe('b')).refusal.budget).toBe('streams');
-  meter.allowance.spend(through.id, 1e6);
+  meter.allowance.spend(address.id, 1e6);
   expect((await subscribe('c')).refusal.budget).toBe('parsing');
 });
 

@@ -10,7 +10,7 @@ const request = {
 
 test('what was counted while the store is down outlives a change of onStoreFailure', async () => {
   const store = { reserve: () => Promise.reject(new Error('Down.')) };
-  const meter = createMeter({ schema, store, logger: { info() {}, error() {} } });
+  const meter = createMeter({ schema, store, logger: { info() {}, warn() {}, error() {} } });
   const codes = [];
   for (const onStoreFailure of ['local', 'deny', 'allow', 'local']) {
     meter.prepareSettings({ onStoreFailure }).commit();

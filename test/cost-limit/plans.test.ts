@@ -2,6 +2,7 @@ import { buildSchema } from 'graphql';
 import { describe, expect, test, vi } from 'vitest';
 import { budgetHeaders, createMeter, memoryStore } from '../../src/cost-limit/index.ts';
 import { times } from '../support/client.ts';
+import { pairOf } from '../support/payers.ts';
 import { toyServer } from '../support/toy.ts';
 
 const schema = buildSchema(
@@ -52,7 +53,7 @@ describe('an exempt plan', () => {
     ['user', EXEMPT, PLAN],
   ])("leaves the %s's plan in force in a pair", async ([, plan, other]) => {
     const { ask } = shop();
-    const client = { id: 'ana', plan: other, through: { id: 'app', plan } };
+    const client = pairOf({ id: 'app', plan }, { id: 'ana', plan: other });
     expect((await ask(client, 501)).refusal.code).toBe('MAX_COST_EXCEEDED');
     expect((await ask(client, 500)).cost.throttleStatus).toEqual({
       maximumAvailable: 1000,
@@ -166,7 +167,7 @@ describe('the warning at 80% of a quota', () => {
     const onQuotaWarning = vi.fn(() => Promise.reject(new Error('No.')));
     const { ask, logger } = shop({ onQuotaWarning });
     const plan = { ...PLAN, dailyQuota: 10 };
-    expect((await ask({ id: 'ana', plan, through: { id: 'app', plan } }, 8)).cost.charged).toBe(8);
+    expect((await ask(pairOf({ id: 'app', plan }, { id: 'ana', plan }), 8)).cost.charged).toBe(8);
     expect(onQuotaWarning.mock.calls.flat()).toMatchObject([{ client: 'app' }, { client: 'app/ana' }]);
     await vi.waitFor(() => expect(logger.error).toHaveBeenCalledTimes(2));
   });

@@ -216,7 +216,7 @@ test('a schema that arrives while the server runs may lack a field that the opti
     pricing: { weights: { 'Query.gone': 2, 'Query.kept': 3 } },
     fieldLimits: { 'Query.gone': { calls: 1, seconds: 1 } },
     identify: () => ({ id: 'acme', plan: { capacity: 10, refillPerSecond: 1, maxQueryCost: 10 } }),
-    logger: { info() {}, error: (_, cause) => problems.push(cause) },
+    logger: { info() {}, warn() {}, error: (_, cause) => problems.push(cause) },
   });
   const schema = createSchema({ typeDefs: 'type Query { kept: Int }' });
   const yoga = createYoga({ schema: async () => schema, plugins: [costLimit] });

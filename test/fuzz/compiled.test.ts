@@ -11,7 +11,7 @@ import {
 import { createSchema, createYoga } from 'graphql-yoga';
 import { expect, test } from 'vitest';
 import { useCostLimit } from '../../src/cost-limit/index.ts';
-import { compile } from '../../src/gateway/jit/compile.ts';
+import { compile } from '../../src/gateway/yoga/jit/compile.ts';
 import { clientOf, times } from '../support/client.ts';
 import { fuzz } from '../support/fuzz.ts';
 

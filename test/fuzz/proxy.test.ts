@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { parseTree } from 'jsonc-parser';
 import { expect, test } from 'vitest';
-import { isNestedDeeperThan, membersOf, objectOf, withoutRepeatedKeys } from '../../src/utils/exact-json.ts';
+import { membersOf, objectOf, withMember, withoutRepeatedKeys } from '../../src/utils/exact-json.ts';
 import { ROOMY_POLICY } from '../support/app.ts';
 import { fuzz, jsonObjectText, jsonText, mutated, objectText, spelled } from '../support/fuzz.ts';
 import { scriptedProxy } from '../support/upstreams.ts';
@@ -22,9 +22,6 @@ const repeatsKey = ({ type, children = [] }) =>
   (type === 'object' && new Set(children.map((it) => it.children[0].value)).size < children.length) ||
   children.some(repeatsKey);
 
-const depthOf = ({ type, children }) =>
-  children ? Number(type !== 'property') + Math.max(0, ...children.map(depthOf)) : 0;
-
 test('JSON that is taken apart and put together keeps every value and digit', () =>
   fuzz(
     150,
@@ -33,8 +30,9 @@ test('JSON that is taken apart and put together keeps every value and digit', ()
       const unique = withoutRepeatedKeys(text);
       expect(JSON.parse(unique)).toEqual(JSON.parse(text));
       expect([exactly(unique), repeatsKey(parseTree(unique))]).toEqual([exactly(text), false]);
-      const depth = depthOf(parseTree(text));
-      expect([isNestedDeeperThan(depth - 1, text), isNestedDeeperThan(depth, text)]).toEqual([true, false]);
+      expect(exactly(withMember(text, 'data', () => '1.0'))).toEqual(
+        exactly(text).set('data', { digits: '1.0' }),
+      );
     }),
   ));
 
@@ -49,7 +47,8 @@ test('a variable reaches the upstream as it was priced, with no key repeated', a
       const { status } = await (isGet && text.length < 4000
         ? anonymous.get({ query: QUERY, variables: text })
         : anonymous.post(`{"variables":{"v":1},"query":"${QUERY}","variables":${text}}`));
-      const { body } = received.pop();
+      const { url, body: posted } = received.pop();
+      const body = posted || `{"variables":${new URL(url, 'http://upstream').searchParams.get('variables')}}`;
       const priced = new Map([...exactly(text)].filter(([name]) => name === 'v'));
       expect([status, exactly(body).get('variables'), repeatsKey(parseTree(body))]).toEqual([
         200,
@@ -78,16 +77,14 @@ const answers = objectText(
 
 function isGraphql(text) {
   try {
-    const { data, errors } = JSON.parse(text);
-    const hasShape =
-      (data == null || (typeof data === 'object' && !Array.isArray(data))) && Array.isArray(errors ?? []);
-    return hasShape && (data !== undefined || errors?.length > 0);
+    const parsed = JSON.parse(text);
+    return 'data' in parsed || 'errors' in parsed;
   } catch {
     return false;
   }
 }
 
-test("the client gets the upstream's answer with the cost added, or else UPSTREAM_FAILED", async () => {
+test("the client gets the upstream's answer with the cost added, or else as it is", async () => {
   const proxy = await scriptedProxy(policy);
   await fuzz(
     60,
@@ -101,14 +98,13 @@ test("the client gets the upstream's answer with the cost added, or else UPSTREA
           res.req.headers['x-client-id']
             ? res.writeHead(upstreamStatus).end(prefix + answer)
             : res.end('{"data":{}}');
-        const { status, code, text, cost } = await proxy.anonymous.query(QUERY);
-        expect(cost.throttleStatus).toBeDefined();
+        const { status, text, cost } = await proxy.anonymous.query(QUERY);
         expect(proxy.logs.splice(0).filter(({ err }) => err)).toEqual([]);
         if (!isGraphql(answer)) {
-          const kept = [401, 503].includes(upstreamStatus);
-          expect([status, code]).toEqual([kept ? upstreamStatus : 502, 'UPSTREAM_FAILED']);
+          expect([status, text]).toEqual([upstreamStatus, (prefix + answer).replace(/^\uFEFF/, '')]);
           return;
         }
+        expect(cost.throttleStatus).toBeDefined();
         const expected = exactly(answer);
         const extensions = expected.get('extensions') instanceof Map ? expected.get('extensions') : new Map();
         expected.set('extensions', extensions.set('cost', exactly(JSON.stringify(cost))));

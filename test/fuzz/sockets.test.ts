@@ -193,5 +193,5 @@ test('a subscription ends with its socket, even if its id was used again', async
   await ask(LAST, 'last');
   socket.close();
   await vi.waitFor(() => expect(app.logs.some(({ method }) => method === 'WS')).toBe(true), 5000);
-  await vi.waitFor(() => expect(app.stores.streams.size).toBe(0), 5000);
+  await vi.waitFor(() => expect(app.controlPlane.openStreams()).toBe(0), 5000);
 });

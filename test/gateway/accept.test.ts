@@ -134,14 +134,9 @@ test.for([
   expect((await answerTo(response)).type).toBe(type);
 });
 
-test('the proxy asks its upstream for the type that it will answer in', async () => {
-  const proxy = await scriptedProxy();
-  for (const accept of ['*/*', `${NEWER};q=0, */*`, `${NEWER};q=0.5, ${PLAIN}`, `${PLAIN};q=0.5, ${NEWER}`])
-    await proxy.anonymous.query('{ books(first: 1) { title } }', {}, { accept });
-  expect(proxy.received.map(({ headers }) => headers.accept)).toEqual([
-    PLAIN,
-    PLAIN,
-    PLAIN,
-    `${NEWER}, ${PLAIN};q=0.9`,
-  ]);
+test('the proxy leaves the choice of a type to its upstream', async () => {
+  const proxy = await scriptedProxy({ proxy: { transparent: false } });
+  const sent = ['*/*', `${NEWER};q=0, */*`, `${NEWER};q=0.5, ${PLAIN}`, `${PLAIN};q=0.5, ${NEWER}`];
+  for (const accept of sent) await proxy.anonymous.query('{ books(first: 1) { title } }', {}, { accept });
+  expect(proxy.received.map(({ headers }) => headers.accept)).toEqual(sent);
 });

@@ -145,7 +145,7 @@ describe.skipIf(!programs.postgres || !programs.redis)('with several instances',
       await send(dying, { id: 'key:1', isUnverified: true });
     }
     await sendAll();
-    await dying.stores.ledger.flush();
+    await dying.controlPlane.ledger.flush();
     await dying.db.$client.end();
     await sendAll();
 

@@ -2,7 +2,7 @@ import { normalizedExecutor } from '@graphql-tools/executor';
 import fc from 'fast-check';
 import { GraphQLError, isObjectType, responsePathAsArray } from 'graphql';
 import { beforeAll, expect, test } from 'vitest';
-import { compile } from '../../src/gateway/jit/compile.ts';
+import { compile } from '../../src/gateway/yoga/jit/compile.ts';
 import { createSocialSchema } from '../../src/social/app/schema.ts';
 import { inventCommunity } from '../../src/social/demo/community.ts';
 import { saveCommunity } from '../../src/social/demo/save.ts';

@@ -10,6 +10,7 @@ import { createLogger } from '../../src/platform/log.ts';
 import { connectRedis } from '../../src/platform/redis/connect.ts';
 import { findKeys } from '../../src/platform/redis/find-keys.ts';
 import { appForSuite } from '../support/app.ts';
+import { pairOf } from '../support/payers.ts';
 import { programs } from '../support/programs.ts';
 import { startRedis } from '../support/redis.ts';
 import { startCluster } from '../support/redis-groups.ts';
@@ -103,8 +104,8 @@ describe.skipIf(!programs.redis).each([
     for (const client of [
       { id: 'exempt', plan: exempt },
       { id: 'capped', plan: limited },
-      { id: 'user', plan: limited, through: { id: 'exempt partner', plan: exempt } },
-      { id: 'user', plan: exempt, through: { id: 'limited partner', plan: limited } },
+      pairOf({ id: 'exempt partner', plan: exempt }, { id: 'user', plan: limited }),
+      pairOf({ id: 'limited partner', plan: limited }, { id: 'user', plan: exempt }),
     ]) {
       expect((await meter.admit({ query: '{ books { id } }', client })).settle({ data }).charged).toBe(300);
       // This follows the settlement to Redis.

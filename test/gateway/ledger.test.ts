@@ -81,7 +81,7 @@ onBothDatabases('the ledger', (app) => {
 
   test("keeps a hundred of a client's operation names, and all of its points", async () => {
     for (const n of times(150, String)) {
-      app.services.ledger.record({ ...USE, clientId: 'namer', operationName: `N${n}${'x'.repeat(200)}` });
+      app.controlPlane.ledger.record({ ...USE, clientId: 'namer', operationName: `N${n}${'x'.repeat(200)}` });
     }
     const { points, byOperation } = await app.usageOf(
       'namer',
@@ -94,7 +94,7 @@ onBothDatabases('the ledger', (app) => {
 
   test("one visitor cannot use up the visitors' operation names", async () => {
     const record = (operationName, namedBy) =>
-      app.services.ledger.record({ ...USE, clientId: 'shared', operationName, namedBy });
+      app.controlPlane.ledger.record({ ...USE, clientId: 'shared', operationName, namedBy });
     for (const n of times(150, String)) record(`Junk${n}`, 'ip:203.0.113.1');
     record('Checkout', 'ip:203.0.113.2');
     const { byOperation } = await app.usageOf('shared', 'byOperation(first: 1000) { operationName }');

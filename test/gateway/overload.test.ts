@@ -59,7 +59,7 @@ describe.skipIf(!programs.postgres)('PostgreSQL', () => {
     expectUnavailable(await member.query(FEED));
     expect(await ready.get({})).toMatchObject({ status: 503, body: { database: 'down' } });
     expect((await fetch(`${app.url}/health/live`)).status).toBe(200);
-    await app.services.ledger.flush();
+    await app.controlPlane.ledger.flush();
 
     await postgres.start();
     await vi.waitFor(async () => expect((await ready.get({})).status).toBe(200), 20_000);

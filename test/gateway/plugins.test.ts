@@ -16,14 +16,19 @@ const plugins = ['max-aliases', 'response-cache'].map((name) =>
 const CONFIG_FILE = fileWith({ plugins, limits: { maxBatchSize: 2 } }, 'policy.json', folder);
 const app = appForSuite({ env: { CONFIG_FILE } });
 
-test('a plugin that uses onValidate refuses, by HTTP and over a socket, for 1 point', async () => {
+test('a plugin that uses onValidate refuses, by HTTP and over a socket, for 1 point each', async () => {
   const query = '{ a: __typename b: viewer { id } c: viewer { id } }';
   const refused = {
     errors: [{ message: expect.stringContaining('Aliases limit of 1') }],
     extensions: { cost: { charged: 1 } },
   };
   expect((await app.anonymous.query(query)).body).toMatchObject(refused);
-  expect(await socketTo(app).query(query)).toMatchObject(refused);
+  const partner = await app.partner();
+  expect(await socketTo(app, partner.headers).query(query)).toMatchObject({
+    errors: refused.errors,
+    isErrorMessage: true,
+  });
+  expect(await app.usageOf(partner.id, 'points')).toEqual({ points: 1 });
 });
 
 test('a plugin that uses onExecute answers from its cache, and each caller sees its own budget', async () => {

@@ -12,7 +12,8 @@ import { socketTo } from '../support/sockets.ts';
 
 const NOTIFIED = 'subscription { notificationReceived { unreadCount } }';
 const UPDATED = 'subscription { timelineUpdated { postId } }';
-const openCount = (app, count) => vi.waitFor(() => expect(app.services.streams.size).toBe(count), 10_000);
+const openCount = (app, count) =>
+  vi.waitFor(() => expect(app.controlPlane.openStreams()).toBe(count), 10_000);
 
 const TRANSPORTS = {
   SSE: (app, member, query) => openEvents(app.endpoint, query, bearer(member.token)),
@@ -22,7 +23,7 @@ const TRANSPORTS = {
 
 describe.for(Object.keys(TRANSPORTS))('over %s', (transport) => {
   async function subscribe(app, ...rest) {
-    const before = app.services.streams.size;
+    const before = app.controlPlane.openStreams();
     const events = await TRANSPORTS[transport](app, ...rest);
     await openCount(app, before + 1);
     return events;

@@ -4,7 +4,7 @@ import { periodsOf } from '../../src/control-plane/ledger/report.ts';
 import { plansSchema } from '../../src/control-plane/policy/plans.ts';
 import { newestMinutes } from '../../src/control-plane/traffic/newest.ts';
 import { clientMinutes } from '../../src/control-plane/traffic/tables.ts';
-import { requestedName } from '../../src/gateway/graphql/requested-name.ts';
+import { requestedName } from '../../src/gateway/request/params.ts';
 import { ADMIN_TOKEN } from '../support/admin.ts';
 import { onBothDatabases } from '../support/app.ts';
 import { bearer, clientOf, times } from '../support/client.ts';
@@ -160,5 +160,5 @@ test.for([
   [{ query: 'query A { a }', operationName: 'not\0a name' }, undefined],
   [undefined, undefined],
 ])('a request that is refused before it is priced, with %j, has the name %s', ([params, name]) => {
-  expect(requestedName({ params })).toBe(name);
+  expect(requestedName(params?.operationName ?? undefined, params?.query ?? '')).toBe(name);
 });

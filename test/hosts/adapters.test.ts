@@ -217,7 +217,7 @@ describe('a live API that adds the meter', () => {
       mode,
       identify: () => client,
       onReceipt: ({ client }) => payers.push(client.id),
-      logger: { info() {}, error: (_, { message }) => problems.push(message) },
+      logger: { info() {}, warn() {}, error: (_, { message }) => problems.push(message) },
     });
     expect((await answerOf([plugin], { query: '{ overdraft(limit: 1) }' })).shown.data).toEqual({
       overdraft: 1,

@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { loadPolicy } from '../../src/gateway/index.ts';
 import { createLogger } from '../../src/platform/log.ts';
-import { createClients } from '../../src/proxy/clients/create-clients.ts';
+import { reloadingClients } from '../../src/proxy/clients/create-clients.ts';
 import { unverifiedId } from '../../src/proxy/clients/ids.ts';
 import { proxySchema } from '../../src/proxy/policy.ts';
 import { stillPlan } from '../support/app.ts';
@@ -166,7 +166,7 @@ describe('a thousand made-up keys', () => {
 describe('in observe mode', () => {
   const proxy = proxyForSuite(upstream, policyIn('observe'));
 
-  test('forty keys at once from one address are forty clients, and none is refused', async () => {
+  test('forty keys at once from one address are forty clients, who all run and share what the address may have in flight', async () => {
     const [send, answer] = [callerOf(proxy), upstream.answer];
     let arrived = 0;
     const allArrived = new Promise((resolve) => {
@@ -180,7 +180,11 @@ describe('in observe mode', () => {
     upstream.answer = answer;
 
     const ids = times(40, (n) => unverifiedId(`customer-${n}`)).sort();
-    expect(await ledgerOf(proxy)).toEqual(ids.map((clientId) => ({ clientId, requests: 1, points: 1 })));
+    const ledger = await ledgerOf(proxy);
+    expect(ledger.map(({ clientId, requests }) => [clientId, requests]).sort()).toEqual(
+      ids.map((id) => [id, 1]),
+    );
+    expect(ledger.filter(({ points }) => points === 1)).toHaveLength(20);
   });
 });
 
@@ -215,6 +219,6 @@ test.for([
   });
   const log = createLogger('silent');
   await expect(
-    loading.then(({ policy, sections }) => createClients(sections.proxy, { policy, log })),
+    loading.then((loaded) => reloadingClients({ ...loaded, log, onPolicyChange() {} })),
   ).rejects.toThrow(message);
 });

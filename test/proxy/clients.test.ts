@@ -9,7 +9,10 @@ async function sent(proxy, headers) {
 }
 
 test('our keys stay behind, and other credentials and chosen headers go on', async () => {
-  const proxy = await scriptedProxy({ trustedProxies: 1, proxy: { forwardHeaders: ['Accept-Language'] } });
+  const proxy = await scriptedProxy({
+    trustedProxies: 1,
+    proxy: { transparent: false, forwardHeaders: ['Accept-Language'] },
+  });
   const { id, key } = await proxy.partner();
   const theirs = {
     authorization: 'Basic YTpi',
@@ -60,7 +63,9 @@ describe('a JWT', async () => {
 
   async function proxyWithKeys(answer = (_, res) => res.end(keys)) {
     const { url } = await listening(answer);
-    return scriptedProxy({ proxy: { jwt: { jwksUrl: url, issuer: CLAIMS.iss, audience: CLAIMS.aud } } });
+    return scriptedProxy({
+      proxy: { clients: [{ name: 'jwt', jwt: { jwksUrl: url, issuer: CLAIMS.iss, audience: CLAIMS.aud } }] },
+    });
   }
 
   test('names the client and its plan, and is sent on', async () => {

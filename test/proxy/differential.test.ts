@@ -52,7 +52,11 @@ async function outcome({ run }, endpoint, headers = {}) {
 describe.for(Object.keys(BOOKSHOPS))('in front of %s', (name) => {
   const scenarios = Object.entries(SCENARIOS).filter(([, { only = name }]) => only === name);
   const everything = [...scenarios, ...Object.entries(ODD_REQUESTS)];
-  const policies = { shadow: { mode: 'shadow' }, transparent: { proxy: { transparent: true } }, default: {} };
+  const policies = {
+    shadow: { mode: 'shadow' },
+    transparent: {},
+    'allow-list': { proxy: { transparent: false } },
+  };
   const proxies = {};
   let shop;
   beforeAll(async () => {
@@ -84,11 +88,14 @@ describe.for(Object.keys(BOOKSHOPS))('in front of %s', (name) => {
     if (request.reason) await expect.poll(count, { timeout: 10_000 }).toBe(before + 1);
   });
 
-  describe.for(['transparent', 'default'])('in %s mode', (mode) => {
+  describe.for(['transparent', 'allow-list'])('in %s mode', (mode) => {
     test.for(scenarios)('%s works, and is charged the right amount', async ([, scenario]) => {
       const partner = await proxies[mode].partner();
       const { data } = await outcome(scenario, proxies[mode].endpoint, partner.headers);
-      expect(data).toEqual((await outcome(scenario, shop.endpoint)).data);
+      const withoutCost = JSON.parse(
+        JSON.stringify(data, (key, value) => (key === 'extensions' ? undefined : value)),
+      );
+      expect(withoutCost).toEqual((await outcome(scenario, shop.endpoint)).data);
       await expectCharged(proxies[mode], partner, scenario.points);
     });
   });

@@ -8,13 +8,8 @@ const outcomeOf = ({ status, code, cost }) => [status, code, cost.charged];
 test.for([
   ['is silent', () => {}, 504],
   ['stalls in its body', (res) => res.write('{"data":'), 504],
-  ['answers HTML', (res) => res.writeHead(500).end('<h1>Oops</h1>'), 502],
-  ['answers other JSON', (res) => res.end('{"ok":true}'), 502],
-  ['answers data that is no object', (res) => res.end('{"data":7}'), 502],
   ['does not speak HTTP', (res) => res.socket.end('nonsense\r\n\r\n'), 502],
-  ['redirects', (res) => res.writeHead(307, { location: '/elsewhere' }).end(), 502],
   ['answers too much', (res) => res.end(JSON.stringify({ data: { echo: 'x'.repeat(2000) } })), 502],
-  ['turns the caller away in its own words', (res) => res.writeHead(401).end('Log in.'), 401],
 ])('an upstream that %s earns no refund, and the next request is served', async ([, answer, status]) => {
   const proxy = await scriptedProxy(policy);
   const healthy = proxy.answer;
@@ -24,16 +19,37 @@ test.for([
   expect((await proxy.anonymous.query(BOOKS)).data).toEqual({ books: [] });
 });
 
-test('an answer may be nested 1,000 levels deep, and a deeper one is no outage', async () => {
+test.for([
+  [500, '<h1>Oops</h1>'],
+  [200, '{"ok":true}'],
+  [307, ''],
+  [401, 'Log in.'],
+])('the answer %i %j is not GraphQL, so it is passed on and earns no refund', async ([status, text]) => {
+  const proxy = await scriptedProxy(policy);
+  const healthy = proxy.answer;
+  proxy.answer = (res) => res.writeHead(status).end(text);
+  expect(await proxy.anonymous.query(BOOKS)).toMatchObject({ status, text });
+  expect(await proxy.usageOf('anonymous', 'points')).toEqual({ points: 10 });
+  proxy.answer = healthy;
+  expect((await proxy.anonymous.query(BOOKS)).data).toEqual({ books: [] });
+});
+
+test('data that is no object earns no refund', async () => {
+  const proxy = await scriptedProxy(policy);
+  proxy.answer = (res) => res.end('{"data":7}');
+  expect(outcomeOf(await proxy.anonymous.query(BOOKS))).toEqual([200, undefined, 10]);
+});
+
+test('a deeply nested answer is passed on, and is no outage', async () => {
   const proxy = await scriptedProxy();
-  const outcomeAt = async (levels) => {
-    const echo = `${'['.repeat(levels - 2)}"[{"${']'.repeat(levels - 2)}`;
-    proxy.answer = (res) => res.end(`{"data":{"echo":${echo}}}`);
-    return outcomeOf(await proxy.anonymous.query('{ echo books(first: 10) { title } }')).slice(0, 2);
-  };
-  for (const levels of [1001, 20_000, 20_000, 20_000, 20_000, 20_000])
-    expect(await outcomeAt(levels)).toEqual([502, 'UPSTREAM_FAILED']);
-  expect(await outcomeAt(1000)).toEqual([200, undefined]);
+  const nested = (levels) => `${'['.repeat(levels)}"[{"${']'.repeat(levels)}`;
+  for (const levels of [1000, 20_000, 20_000, 20_000, 20_000, 20_000]) {
+    proxy.answer = (res) => res.end(`{"data":{"echo":${nested(levels)}}}`);
+    const { status, text } = await proxy.anonymous.query('{ echo books(first: 10) { title } }');
+    expect([status, text.includes(nested(levels))]).toEqual([200, true]);
+  }
+  proxy.answer = (res) => res.end(`{"data":{"books":${nested(20_000)}}}`);
+  expect(outcomeOf(await proxy.anonymous.query(BOOKS))).toEqual([502, 'UPSTREAM_FAILED', 10]);
   expect(proxy.received.filter(({ body }) => body.includes('__typename'))).toEqual([]);
   expect(proxy.logs.filter(({ err }) => err)).toEqual([]);
 });
@@ -97,12 +113,12 @@ test('a maintenance page is a free 503, and a 503 with data is paid for', async 
   const proxy = await scriptedProxy();
   proxy.answer = (res) => res.writeHead(503, { 'retry-after': '30' }).end('<h1>Back soon</h1>');
   const response = await proxy.anonymous.query(BOOKS);
-  expect([...outcomeOf(response), response.headers.get('retry-after')]).toEqual([
+  expect([response.status, response.text, response.headers.get('retry-after')]).toEqual([
     503,
-    'UPSTREAM_FAILED',
-    0,
+    '<h1>Back soon</h1>',
     '30',
   ]);
+  expect(await proxy.usageOf('anonymous', 'points')).toEqual({ points: 0 });
   proxy.answer = (res) => res.writeHead(503).end('{"data":{"books":[{},{}]},"errors":[{"message":"Busy."}]}');
   expect((await proxy.anonymous.query(BOOKS)).cost.charged).toBe(2);
 });

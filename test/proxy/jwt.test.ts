@@ -13,8 +13,8 @@ const lasting = await issuerOf('https://lasting.example.com');
 const proxy = proxyForSuite(upstream, {
   plans: { small: stillPlan(50), team: stillPlan(5) },
   proxy: {
-    jwt: { ...main.rule, planClaim: 'app_metadata.plan' },
     clients: [
+      { name: 'jwt', jwt: { ...main.rule, planClaim: 'app_metadata.plan' } },
       { jwt: { ...other.rule, planClaim: 'https://example.com/app.plan' }, plan: 'small' },
       {
         name: 'staff',

@@ -9,6 +9,8 @@ import { proxyTo, REAL_UPSTREAMS, SHOP, scriptedProxy } from '../support/upstrea
 
 const BOOKS = '{ books(first: 10) { title } }';
 
+const paramsIn = ({ url }) => Object.fromEntries(new URL(url, 'http://upstream').searchParams);
+
 describe.for(Object.keys(REAL_UPSTREAMS))('in front of %s', (kind) => {
   test('responses equal the direct ones, but for the cost', async () => {
     const { url } = await REAL_UPSTREAMS[kind]();
@@ -53,9 +55,8 @@ test('numbers pass both ways as they were written, and so do extensions', async 
   ]) {
     expect(text).toContain(`{"data":{"echo":${value}},"extensions":{"trace":18446744073709551615,"cost":{`);
   }
-  expect(proxy.received.map(({ body }) => body)).toEqual(
-    times(2, () => `{"query":"${query}","variables":{"v":${value}}}`),
-  );
+  expect(proxy.received[0].body).toBe(`{"query":"${query}","variables":{"v":${value}}}`);
+  expect(paramsIn(proxy.received[1])).toEqual({ query, variables: `{"v":${value}}` });
 });
 
 test('only what was priced is sent on', async () => {
@@ -65,7 +66,7 @@ test('only what was priced is sent on', async () => {
     'query Cheap($n: Int) { books(first: $n) { title } }',
   ];
   const body = `{"query":"${dear}","query":"${dear}${cheap}","operationName":"Cheap",
-    "variables":{"n":9999,"n":1,"other":2},"extensions":{"x":1},"id":"dear"}`;
+    "variables":{"n":9999,"n":1,"other":2},"extensions":{"queryId":1},"id":"dear"}`;
   await proxy.anonymous.request(
     { method: 'POST', headers: { 'content-type': 'application/json' }, body },
     `?query=${dear}`,
@@ -94,42 +95,49 @@ test.for([
   const path = `/graphql${search(query)}`;
   const { body } = await getGlobalDispatcher().request({ origin: url, path, method: 'GET' });
   expect((await body.json()).extensions.cost.requestedQueryCost).toBe(1);
-  expect(JSON.parse(received[0].body).variables).toEqual({ n: 1 });
+  expect(JSON.parse(paramsIn(received[0]).variables)).toEqual({ n: 1 });
 });
 
-test('an answer with no extensions keeps its own text, on one line, and the cost follows it', async () => {
+test('an answer with no extensions keeps its own text, and the cost follows it', async () => {
   const proxy = await scriptedProxy();
   proxy.answer = (res) => res.end('\uFEFF {\n"data" : { "a": "}" } } \n');
   const { text, cost } = await proxy.anonymous.query(BOOKS);
-  expect(text).toBe(` { "data" : { "a": "}" } ,"extensions":{"cost":${JSON.stringify(cost)}}}`);
+  expect(text).toBe(` {\n"data" : { "a": "}" } ,"extensions":{"cost":${JSON.stringify(cost)}}} \n`);
 });
 
 test('the cost is added to whatever extensions the upstream sent', async () => {
   const proxy = await scriptedProxy();
-  for (const [answer, others] of [
-    ['\uFEFF {\r\n "data" : { }, "extensions": {} } ', ''],
-    ['{"data":{},"extensions":null}', ''],
-    ['{"data":{},"extensions":[{"a":1}]}', ''],
-    ['{"extensions":{ },"data":{}}', ''],
-    ['{"extensions":{"cost":1,"a":1.0,"c\\u006fst":2},"data":{}}', '"a":1.0,'],
-    ['{"extensions":{"a":1},"data":{},"\\u0065xtensions":{"b":{"cost":"}"}}}', '"b":{"cost":"}"},'],
+  for (const [answer, expected] of [
+    ['\uFEFF {\r\n "data" : { }, "extensions": {} } ', ' {\r\n "data" : { }, "extensions": {"cost":COST} } '],
+    ['{"data":{},"extensions":null}', '{"data":{},"extensions":{"cost":COST}}'],
+    ['{"data":{},"extensions":[{"a":1}]}', '{"data":{},"extensions":{"cost":COST}}'],
+    ['{"extensions":{ },"data":{}}', '{"extensions":{ "cost":COST},"data":{}}'],
+    [
+      '{"extensions":{"a":1.0,"c\\u006fst":2},"data":{}}',
+      '{"extensions":{"a":1.0,"c\\u006fst":COST},"data":{}}',
+    ],
+    [
+      '{"extensions":{"a":1},"data":{},"\\u0065xtensions":{"b":{"cost":"}"}}}',
+      '{"extensions":{"a":1},"data":{},"\\u0065xtensions":{"b":{"cost":"}"},"cost":COST}}',
+    ],
   ]) {
     proxy.answer = (res) => res.end(answer);
     const { text, cost } = await proxy.anonymous.query(BOOKS);
     expect(cost.requestedQueryCost).toBe(10);
-    expect(text.replace('{ }', '{}')).toBe(
-      `{"data":{},"extensions":{${others}"cost":${JSON.stringify(cost)}}}`,
-    );
+    expect(text).toBe(expected.replace('COST', JSON.stringify(cost)));
   }
 });
 
-test('an answer of several lines is one server-sent event', async () => {
+test('an event of several lines stays one event', async () => {
   const proxy = await scriptedProxy();
-  proxy.answer = (res) => res.end('{"data":{\r\n\n  "echo": "a\\n b"\r}}');
+  const event = 'id: 7\ndata: {"data":{\ndata:  "echo": "a\\n b"}}\n\n';
+  proxy.answer = (res) => res.writeHead(200, { 'content-type': 'text/event-stream' }).end(event);
   const response = await fetch(`${proxy.endpoint}?query={echo}`, {
     headers: { accept: 'text/event-stream' },
   });
-  expect(JSON.parse(/^data: (.+)$/m.exec(await response.text())[1]).data).toEqual({ echo: 'a\n b' });
+  expect(await response.text()).toMatch(
+    /^id: 7\ndata: \{"data":\{\ndata: {2}"echo": "a\\n b"\},"extensions":\{"cost":.+\}\n\n$/,
+  );
 });
 
 test('what is refused or only estimated is not sent on', async () => {
@@ -137,7 +145,7 @@ test('what is refused or only estimated is not sent on', async () => {
   const responses = [
     await anonymous.query('{ books(first: 501) { title } }'),
     await anonymous.query('{ books(first: -1) { title } }'),
-    await anonymous.query('{ ... @defer { books { title } } }'),
+    await anonymous.query('{ ... @unknown { books { title } } }'),
     await anonymous.query('subscription { sold { title } }', {}, { accept: 'application/json' }),
     await anonymous.post(Array(11).fill({ query: BOOKS })),
     await anonymous.query(BOOKS, {}, { 'graphql-cost': 'estimate' }),
@@ -161,7 +169,7 @@ test('a persisted query is sent on as its text', async () => {
   const extensions = { persistedQuery: { version: 1, sha256Hash: sha256(BOOKS) } };
   await anonymous.post({ query: BOOKS, extensions });
   await anonymous.post({ extensions });
-  expect(JSON.parse(received[1].body)).toEqual({ query: BOOKS, variables: {} });
+  expect(JSON.parse(received[1].body)).toEqual({ query: BOOKS });
 });
 
 test("the upstream's errors set no header, status or label, and a longer list than was priced is paid for", async () => {

@@ -1,7 +1,9 @@
 import { writeFileSync } from 'node:fs';
 import { getIntrospectionQuery, NoSchemaIntrospectionCustomRule, printSchema } from 'graphql';
+import { useServer } from 'graphql-ws/use/ws';
 import { createSchema, createYoga } from 'graphql-yoga';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { WebSocketServer } from 'ws';
 import { upstreamSchema } from '../../src/proxy/upstream-schema.ts';
 import { newDatabase } from '../support/app.ts';
 import { clientOf } from '../support/client.ts';
@@ -9,6 +11,7 @@ import { fileWith, serve } from '../support/command.ts';
 import { startPostgres } from '../support/postgres.ts';
 import { programs } from '../support/programs.ts';
 import { listening, proxyTo, SHOP } from '../support/upstreams.ts';
+import { WAYS_IN } from '../support/ways-in.ts';
 
 const BOOKS = '{ books(first: 2) { title } }';
 const TERMS = { since: '2020-01-01', sunset: '2020-06-01', link: 'https://example.com/moved' };
@@ -16,6 +19,7 @@ const yogaOf = (typeDefs, plugins = []) =>
   createYoga({
     schema: createSchema({ typeDefs, resolvers: { Query: { books: () => [{ title: 'Beans' }] } } }),
     plugins,
+    batching: true,
     logging: false,
   });
 const readiness = ({ url }) => clientOf(`${url}/health/ready`).get({});
@@ -72,19 +76,39 @@ describe('hidden fields', () => {
     expect(nested.error.message).toContain('only at the root');
   });
 
-  test('are not shown by an upload, or by a refusal in transparent mode', async () => {
-    const { url } = await listening(yogaOf(SDL));
-    const schema = fileWith(SDL, 'shop.graphql');
-    const body = new FormData();
-    body.set('operations', JSON.stringify({ query: getIntrospectionQuery() }));
-    body.set('map', '{}');
-    const response = await fetch((await proxyTo(url, { schema })).endpoint, { method: 'POST', body });
-    expect((await response.json()).errors[0].message).toBe('Send introspection as a plain HTTP request.');
+  test.for([true, false])('are not shown on any way in, with transparent: %s', async (transparent) => {
+    const yoga = yogaOf(SDL);
+    const { url, server } = await listening(yoga);
+    useServer({ schema: yoga.getEnveloped().schema }, new WebSocketServer({ server }));
+    const proxy = await proxyTo(url, {
+      schema: fileWith(SDL, 'shop.graphql'),
+      policy: { proxy: { transparent } },
+    });
+    for (const [way, send] of Object.entries(WAYS_IN)) {
+      const text = JSON.stringify((await send(proxy.endpoint, {}, { query: getIntrospectionQuery() })).body);
+      expect([text.includes('"title"'), /secret/i.test(text)], way).toEqual([true, false]);
+    }
+    const deferred = await proxy.anonymous.query('{ ... @defer { __schema { types { name } } } }');
+    expect(deferred.error.message).toContain('with no @defer');
+  });
 
-    const { anonymous } = await proxyTo(url, { schema, policy: { proxy: { transparent: true } } });
-    expect((await anonymous.query('{ books { titl } }')).error.message).toBe(
-      'Cannot query field "titl" on type "Book".',
-    );
+  test('are not left to the upstream in observe mode, as other invalid queries are', async () => {
+    const { url } = await listening(yogaOf(SDL));
+    const observing = (sdl) =>
+      proxyTo(url, { schema: fileWith(sdl, 'shop.graphql'), policy: { mode: 'observe' } });
+    const query = '{ books { secretCost } }';
+    expect((await (await observing(SDL)).anonymous.query(query)).code).toBe('GRAPHQL_VALIDATION_FAILED');
+
+    const stale = await observing(SHOP);
+    expect((await stale.anonymous.query(query)).data).toEqual({ books: [{ secretCost: null }] });
+    const unread = await stale.anonymous.post(query, { 'content-type': 'application/graphql' });
+    expect(unread.data).toEqual({ books: [{ secretCost: null }] });
+    expect(await stale.usageOf('anonymous', 'refusals { outcome reason }')).toEqual({
+      refusals: ['BAD_REQUEST', 'GRAPHQL_VALIDATION_FAILED'].map((reason) => ({
+        outcome: 'OBSERVED',
+        reason,
+      })),
+    });
   });
 
   test('of an upstream with introspection off are never shown', async () => {

@@ -72,7 +72,7 @@ test('a body sent with a GET does not reach the upstream', async () => {
 
 test("headers and compression pass both ways, but not the gateway's keys", async () => {
   const proxy = await scriptedProxy(TRANSPARENT);
-  const { headers: key } = await proxy.partner();
+  const { id, headers: key } = await proxy.partner();
   const answer = {
     'content-encoding': 'gzip',
     'cache-control': 'private, max-age=5',
@@ -99,10 +99,10 @@ test("headers and compression pass both ways, but not the gateway's keys", async
     203,
     { ...answer, etag: 'W/"1"', 'x-ratelimit-limit': '2000' },
   ]);
-  expect(headers['x-request-id']).toBeUndefined();
+  expect(headers['x-request-id']).toBe(proxy.received[0].headers['x-request-id']);
   const [{ headers: got }] = proxy.received;
   expect([got['x-client-id'], got['x-api-key'], got['accept-encoding'], got.host]).toEqual([
-    'ios',
+    id,
     undefined,
     'gzip',
     new URL(proxy.url).host,
@@ -134,7 +134,7 @@ test('a refused operation of a batch keeps its place, and the others are served'
   expect(JSON.parse(proxy.received[0].body)).toEqual([{ query: CHEAP }, { query: '{ echo }' }]);
 });
 
-test('an estimate is not sent on, and an upstream that fails is charged as it is in the default mode', async () => {
+test('an estimate is not sent on, and an upstream that fails is charged', async () => {
   const proxy = await scriptedProxy({
     proxy: { transparent: true, timeoutSeconds: 0.2, maxResponseBytes: 100 },
   });
@@ -153,7 +153,7 @@ test('an estimate is not sent on, and an upstream that fails is charged as it is
   expect((await proxy.usageOf('anonymous', 'points')).points % 10).toBe(1);
 });
 
-test('the default mode reads an answer that is compressed', async () => {
+test('an answer is decompressed for a client that did not ask for its coding', async () => {
   const proxy = await scriptedProxy();
   proxy.answer = (res) => res.setHeader('content-encoding', 'gzip').end(gzipSync('{"data":{"books":[]}}'));
   expect(await proxy.anonymous.data(CHEAP)).toEqual({ books: [] });
@@ -161,9 +161,9 @@ test('the default mode reads an answer that is compressed', async () => {
 
 test.for([
   ['mode: shadow', 300],
-  ['proxy: { transparent: true }', 300],
+  ['mode: enforce', 300],
   ['{ mode: shadow, timeouts: { bodySeconds: 7 } }', 7],
-  ['mode: enforce', 30],
+  ['proxy: { transparent: false }', 30],
 ])('with the file "%s", a body may take %i seconds', async ([policy, seconds]) => {
   const env = { CONFIG_FILE: fileWith(policy, 'policy.yaml') };
   const { url } = await REAL_UPSTREAMS.Yoga();
@@ -206,7 +206,7 @@ test('only the proxy has a shadow mode', () =>
 
 describe.for([
   ['transparent', { transparent: true }],
-  ['default', {}],
+  ['allow-list', { transparent: false }],
 ])('streams and uploads in %s mode', ([, settings]) => {
   let [shop, proxy] = [];
   beforeAll(async () => {

@@ -1,11 +1,12 @@
 import { beforeEach, expect, test, vi } from 'vitest';
+import { httpOf } from '../../src/cost-limit/index.ts';
 import { loadPolicy } from '../../src/gateway/index.ts';
 import { createLogger } from '../../src/platform/log.ts';
-import { createClients } from '../../src/proxy/clients/create-clients.ts';
-import { unverifiedId } from '../../src/proxy/clients/ids.ts';
+import { reloadingClients } from '../../src/proxy/clients/create-clients.ts';
 import { proxySchema } from '../../src/proxy/policy.ts';
 import { times } from '../support/client.ts';
 import { standIn } from '../support/stand-ins.ts';
+import { scriptedProxy } from '../support/upstreams.ts';
 
 const verifier = await standIn();
 const knowsSecret = ({ headers }) => (headers['x-key'] === 'secret' ? { json: { id: 7 } } : { status: 401 });
@@ -19,14 +20,14 @@ async function clientsWith(settings = {}) {
     policySections: { proxy: proxySchema },
   });
   const logs = [];
-  const services = { policy, log: createLogger('info', { write: (line) => logs.push(line) }) };
-  const { identify } = createClients(sections.proxy, services);
+  const log = createLogger('info', { write: (line) => logs.push(line) });
+  const { identify } = reloadingClients({ policy, sections, log, onPolicyChange() {} });
   const ask = (key, address = '192.0.2.1') =>
     identify({ headers: new Headers({ 'x-key': key }) }, { address }).then(
       ({ id }) => id,
-      ({ extensions }) => extensions.http.status,
+      ({ extensions, refusal }) => (extensions?.http ?? httpOf(refusal)).status,
     );
-  return { ask, services, logs };
+  return { ask, logs };
 }
 
 test('answers are cached, and requests that come together share a lookup', async () => {
@@ -78,18 +79,24 @@ test('a revoked key stops working after cacheSeconds', async () => {
   await vi.waitFor(async () => expect(await ask('secret')).toBe(401));
 });
 
-test('in any mode but enforce, a key that cannot be checked is an unverified one', async () => {
-  const { ask, services } = await clientsWith();
-  verifier.answer = () => ({ status: 503 });
-  for (const [mode, expected] of [
-    ['observe', unverifiedId('k')],
-    ['shadow', unverifiedId('k')],
-    ['enforce', 503],
-  ]) {
-    services.policy = { ...services.policy, mode };
-    expect(await ask('k')).toBe(expected);
-  }
-});
+test.for([
+  ['enforce', 503, 'REFUSED'],
+  ['observe', 200, 'OBSERVED'],
+  ['shadow', 200, 'OBSERVED'],
+])(
+  'in %s mode, a key that cannot be checked gets %i, with the same verdict',
+  async ([mode, status, outcome]) => {
+    verifier.answer = () => ({ status: 503 });
+    const proxy = await scriptedProxy({
+      mode,
+      proxy: { clients: [{ header: 'X-Key', verifyUrl: verifier.url }] },
+    });
+    expect((await proxy.anonymous.query('{ echo }', {}, { 'x-key': 'k' })).status).toBe(status);
+    await expect
+      .poll(() => proxy.usageOf('anonymous', 'points refusals { outcome reason }'))
+      .toEqual({ points: 0, refusals: [{ outcome, reason: 'SERVICE_UNAVAILABLE' }] });
+  },
+);
 
 test('a thousand made-up keys at once cause about 200 lookups, and hold back only their address', async () => {
   const { ask } = await clientsWith({ timeoutSeconds: 20 });

@@ -32,7 +32,7 @@ describe.for(Object.entries(CAUSES))('%s', ([field, cause]) => {
   async function disconnect(events) {
     const lastEventId = await events.lastEventId();
     events.close();
-    await vi.waitFor(() => expect(app.services.streams.size).toBe(0), 5000);
+    await vi.waitFor(() => expect(app.controlPlane.openStreams()).toBe(0), 5000);
     return lastEventId;
   }
 

@@ -1,6 +1,6 @@
 import { cpSync } from 'node:fs';
 import { afterAll, beforeAll, describe, inject, onTestFinished } from 'vitest';
-import { gatewayJobs } from '../../src/control-plane/jobs.ts';
+import { gatewayJobs } from '../../src/gateway/start-gateway.ts';
 import { createLogger } from '../../src/platform/log.ts';
 import { createCafeSocial } from '../../src/social/app/create-cafesocial.ts';
 import { socialJobs } from '../../src/social/app/jobs.ts';

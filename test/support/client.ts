@@ -1,5 +1,6 @@
 import { request as httpRequest } from 'undici';
 import { expect } from 'vitest';
+import { parseOrNothing } from '../../src/utils/exact-json.ts';
 
 /** As much of `fetch` as a client reads, for a third of its work. */
 async function lightFetch(url, init) {
@@ -13,7 +14,8 @@ export function clientOf(endpoint, ownHeaders = {}, send = lightFetch) {
   async function request(init, search = '') {
     const response = await send(endpoint + search, { ...init, headers: { ...ownHeaders, ...init.headers } });
     const text = await response.text();
-    const body = JSON.parse(text);
+    // A proxy passes on an answer that is not JSON.
+    const body = parseOrNothing(text.replace(/^\uFEFF/, '')) ?? {};
     const error = body.errors?.[0];
     const { status } = response;
     const headers = new Headers([...response.headers]);

@@ -2,14 +2,14 @@ import { createInterface } from 'node:readline';
 import { Readable } from 'node:stream';
 import { onTestFinished } from 'vitest';
 
-/** Sends an operation for server-sent events. `next` gives each result, and then undefined. */
+/** Sends a query, or an operation's parameters, for server-sent events. `next` gives each result, and then undefined. */
 export async function openEvents(endpoint, query, headers = {}) {
   const hangUp = new AbortController();
   onTestFinished(() => hangUp.abort());
   const response = await fetch(endpoint, {
     method: 'POST',
     headers: { 'content-type': 'application/json', accept: 'text/event-stream', ...headers },
-    body: JSON.stringify({ query }),
+    body: JSON.stringify(typeof query === 'string' ? { query } : query),
     signal: hangUp.signal,
   });
   const input = Readable.fromWeb(response.body).on('error', () => {});

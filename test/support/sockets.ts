@@ -19,7 +19,9 @@ export function socketTo({ endpoint }, connectionParams = {}) {
   });
   onTestFinished(() => client.dispose().catch(() => {}));
   function subscribe(query, variables) {
-    const results = client.iterate({ query, variables });
+    const results = client.iterate(
+      typeof query === 'string' ? { query, variables } : { query: '', ...query },
+    );
     // The client throws the errors of an `error` message.
     const asResult = (errors) =>
       Array.isArray(errors) ? { errors, isErrorMessage: true } : Promise.reject(errors);

@@ -36,11 +36,16 @@ const resolvers = {
 };
 
 export async function listening(handler, port = 0) {
-  const server = createServer(handler);
+  const server = createServer({ maxHeaderSize: 100_000 }, handler);
   await once(server.listen(port, '127.0.0.1'), 'listening');
   const stop = () => server.close().closeAllConnections();
   onTestFinished(stop);
-  return { url: `http://127.0.0.1:${server.address().port}/graphql`, port: server.address().port, stop };
+  return {
+    url: `http://127.0.0.1:${server.address().port}/graphql`,
+    port: server.address().port,
+    server,
+    stop,
+  };
 }
 
 export const REAL_UPSTREAMS = {

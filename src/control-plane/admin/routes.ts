@@ -1,24 +1,26 @@
-import type { GatewayRequest } from '../../gateway/context.ts';
-import { createEndpoint } from '../../gateway/graphql/endpoint.ts';
-import type { Services } from '../../gateway/services.ts';
+import { createYoga, type Plugin } from 'graphql-yoga';
+import type { Registry } from 'prom-client';
 import { free, type Route, type Routes, sendError } from '../../http/exchange.ts';
+import { logMaskedErrors, maskError } from '../../http/masking.ts';
+import type { RequestLog } from '../../http/request-log.ts';
 import { isSameSecret } from '../../platform/secrets.ts';
+import { isAsyncIterable } from '../../utils/is-async-iterable.ts';
 import { bearerOf } from '../clients/identify.ts';
 import type { AdminContext } from './builder.ts';
 
+const MAX_BODY_BYTES = 1024 * 1024;
+
 /** The routes for operators. */
 export function adminRoutes(
-  services: Services,
-  currentSchema: AdminContext['currentSchema'],
-  adminToken: string | undefined,
-  webhookEvents: readonly string[] = [],
+  context: AdminContext,
+  registry: Registry,
+  { adminToken, metricsToken }: Record<'adminToken' | 'metricsToken', string | undefined>,
+  webhookEvents: readonly string[],
 ): Routes {
-  const { registry } = services.metrics;
-  const { metricsToken } = services.environment;
   let api: Promise<Route> | undefined;
   return {
     '/admin/graphql': behind({ ADMIN_TOKEN: adminToken }, async (exchange) => {
-      api ??= adminApi(services, currentSchema, webhookEvents);
+      api ??= adminApi(context, webhookEvents);
       await (await api)(exchange);
     }),
     '/metrics': behind({ METRICS_TOKEN: metricsToken, ADMIN_TOKEN: adminToken }, async ({ res }) => {
@@ -29,21 +31,26 @@ export function adminRoutes(
 }
 
 /** It is built at its first use, so that the gateway starts sooner. */
-async function adminApi(
-  services: Services,
-  currentSchema: AdminContext['currentSchema'],
-  webhookEvents: readonly string[],
-): Promise<Route> {
+async function adminApi(context: AdminContext, webhookEvents: readonly string[]): Promise<Route> {
   const { createAdminSchema } = await import('./schema.ts');
-  const { serveHttp } = createEndpoint<{ gateway: GatewayRequest }>(services, {
+  const yoga = createYoga<{ requestId: string; requestLog: RequestLog }, AdminContext>({
     schema: createAdminSchema(webhookEvents),
-    context: ({ gateway: { requestId } }): AdminContext => ({
-      ...services,
-      currentSchema,
-      log: services.log.child({ requestId }),
-    }),
+    context: ({ requestId }) => ({ ...context, log: context.log.child({ requestId }) }),
+    plugins: [
+      {
+        onExecutionResult({ result, context: { requestLog } }) {
+          if (result && !isAsyncIterable(result)) logMaskedErrors(result, requestLog);
+        },
+      } satisfies Plugin<object, { requestLog: RequestLog }>,
+    ],
+    graphqlEndpoint: '/admin/graphql',
+    maxRequestBodySize: MAX_BODY_BYTES,
+    maskedErrors: { maskError },
+    logging: false,
+    cors: false,
+    graphiql: false,
   });
-  return (exchange) => serveHttp(exchange, { gateway: exchange });
+  return ({ req, res, requestId, log }) => yoga(req, res, { requestId, requestLog: log });
 }
 
 function behind(tokenByVariable: Record<string, string | undefined>, route: Route): Route {

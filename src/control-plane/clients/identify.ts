@@ -1,52 +1,26 @@
 import type { IncomingMessage } from 'node:http';
 import { GraphQLError } from 'graphql';
 import {
-  type Client,
   httpError,
   httpOf,
-  type Refusal,
+  RefusalError,
   refusalOf,
   rejected,
   throttled,
   unavailable,
 } from '../../cost-limit/index.ts';
-import { commonScopes } from '../../gateway/scopes.ts';
-import type { Services } from '../../gateway/services.ts';
-import { createProxyCheck } from '../../http/address.ts';
+import type { Addresses } from '../../http/address.ts';
+import type { HttpExchange } from '../../http/exchange.ts';
+import type { Logger } from '../../platform/log.ts';
 import { networkOf } from '../../utils/address.ts';
 import { LocalRateLimiter } from '../../utils/local-rate-limiter.ts';
-import { addressId, holdsKey, KEY_PREFIX } from './ids.ts';
-import type { KeyTerms } from './keys.ts';
-import {
-  type CallingPartner,
-  createPayerFinder,
-  firstPayerOf,
-  type Identity,
-  type NamedPayer,
-} from './payers.ts';
+import type { Policy } from '../policy/policy.ts';
+import type { Directory } from './directory.ts';
+import { holdsKey, KEY_PREFIX } from './ids.ts';
+import { createPayerFinder, type GatewayClient, type Identity } from './payers.ts';
 
 /** How many unknown credentials an address may try. Looking one up costs a database statement. */
 const LOOKUPS = { capacity: 200, refillPerSecond: 10 };
-
-/** Who pays for a request, and whom it acts as. */
-export interface GatewayClient<User = unknown> extends Client {
-  readonly plan: NamedPayer['plan'];
-  /** Who pays as well: the user's tenant, the partner whose key came too, or an unverified client's address. */
-  readonly through?: NamedPayer;
-  /** The partner whose key came with a user's credential, or that the credential was issued to. */
-  readonly partnerId?: string | undefined;
-  readonly tenantId?: string | undefined;
-  /** The partner's key that the request has. */
-  readonly key?: KeyTerms | undefined;
-  /** What both the key and the user's credential allow. Undefined if neither is limited. */
-  readonly scopes?: readonly string[] | undefined;
-  readonly ip: string;
-  /** What is counted as one address: the IPv4 address, or the /64 of an IPv6 one. */
-  readonly address: string;
-  readonly isAnonymous?: boolean;
-  /** What `identify` returned as `user`. */
-  readonly user?: User | undefined;
-}
 
 /**
  * Names the user that sent a request, or returns nothing. To reject the request, throw a `GraphQLError`.
@@ -70,91 +44,80 @@ export interface Identification<User> {
   readonly isFamiliar?: (token: string) => boolean;
 }
 
+export type Identifier<User = unknown> = (
+  req: IncomingMessage,
+  options?: { ignoresToken?: boolean; isOverloaded?: boolean },
+) => Promise<GatewayClient<User>>;
+
+/** For a free route. If the caller is refused, it charges for that, answers, and resolves with undefined. */
+export type IdentifyOrRefuse = (exchange: HttpExchange) => Promise<GatewayClient | undefined>;
+
+interface Sources {
+  readonly directory: Directory;
+  readonly addresses: Addresses;
+  readonly log: Logger;
+  policy(): Policy;
+}
+
+/** Checks a request's credentials. If they fail, the client is its address, and has a refusal. */
 export function createIdentifier<User>(
   { identify, isFamiliar = () => true }: Identification<User>,
-  services: Services,
-): (req: IncomingMessage, options?: { ignoresToken: boolean }) => Promise<GatewayClient<User>> {
-  const { directory, addressOf, eventLoop, log } = services;
-  const { keys, plans } = directory;
-  const payerOf = createPayerFinder(services);
-  const isFromProxy = createProxyCheck(services);
+  { directory, addresses, policy, log }: Sources,
+): Identifier<User> {
+  const { keys } = directory;
+  const clientOf = createPayerFinder(directory, () => policy().mode);
   const lookups = new LocalRateLimiter(LOOKUPS);
 
-  async function verify(
-    req: IncomingMessage,
-    { key, token }: ReturnType<typeof credentialsOf>,
-    address: string,
-  ) {
-    const terms = key === undefined ? undefined : await keys.verify(key);
-    const partner = terms && asCaller(terms.clientId, terms);
-    // A key of ours in the wrong form is a mistake to report, and is never shown to the application.
-    const isMisplaced = token !== undefined && holdsKey(req.headers.authorization ?? '');
-    if ((key !== undefined && !partner) || isMisplaced) throw invalidCredential('API key');
-    const headers = { get: (name: string) => req.headers[name.toLowerCase()]?.toString() ?? null };
-    const credentials = {
-      token,
-      partnerId: partner?.id,
-      address,
-      isFromTrustedProxy: () => isFromProxy(req),
-    };
-    const identity = await identify?.({ headers }, credentials);
-    return { partner: identity?.partnerId ? await issuedTo(identity.partnerId, partner) : partner, identity };
-  }
-
-  async function issuedTo(partnerId: string, keyHolder: CallingPartner | undefined): Promise<CallingPartner> {
-    if (keyHolder?.id === partnerId) return keyHolder;
-    if (keyHolder)
+  async function issuedTo(partnerId: string, keyHolderId: string | undefined): Promise<string> {
+    if (keyHolderId && keyHolderId !== partnerId)
       throw httpError(
         rejected('INVALID_CREDENTIAL', 'The token and the API key belong to different partners.'),
       );
     if (!(await directory.findPartner(partnerId))) throw invalidCredential();
-    return asCaller(partnerId);
+    return partnerId;
   }
 
-  function asCaller(id: string, key?: KeyTerms): CallingPartner {
-    return { id, plan: directory.planOf(id), suspended: directory.get(id)?.suspended ?? false, key };
+  function refusalFor(error: unknown) {
+    if (error instanceof RefusalError) return error.refusal;
+    if (error instanceof GraphQLError) return refusalOf([error]);
+    log.error({ err: error }, 'Cannot verify a credential');
+    return unavailable('Credentials cannot be checked right now.');
   }
 
   return async (req, options) => {
-    const ip = addressOf(req);
+    const ip = addresses.of(req);
+    if (options?.isOverloaded) return clientOf(ip, { refusal: unavailable('The server is overloaded.') });
     const address = networkOf(ip);
-    const anonymous = (refusal?: Refusal): GatewayClient<User> => ({
-      id: addressId(ip),
-      plan: plans.anonymous,
-      ip,
-      address,
-      isAnonymous: true,
-      refusal,
-    });
-    if (eventLoop.isSaturated) return anonymous(unavailable('The server is overloaded.'));
-
-    const sent = credentialsOf(req);
-    const credentials = options?.ignoresToken ? { ...sent, token: undefined } : sent;
-    const { key, token } = credentials;
+    const { secret, token: sentToken } = credentialsOf(req);
+    const token = options?.ignoresToken ? undefined : sentToken;
     const wait = lookups.waitFor(address);
-    if (
-      wait > 0 &&
-      ((key !== undefined && !keys.isFamiliar(key)) || (token !== undefined && !isFamiliar(token)))
-    )
-      return anonymous(
-        throttled('RATE_LIMITED', 'This address has sent too many unknown credentials.', wait, 'lookups'),
-      );
-
+    if (wait > 0 && ((secret && !keys.isFamiliar(secret)) || (token !== undefined && !isFamiliar(token)))) {
+      const problem = 'This address has sent too many unknown credentials.';
+      return clientOf(ip, { refusal: throttled('RATE_LIMITED', problem, wait, 'lookups') });
+    }
     try {
-      const { partner, identity } = await verify(req, credentials, address);
-      const payer = payerOf(partner, identity, ip);
-      if (!payer) return anonymous();
-      const scopes = commonScopes(partner?.key?.scope, identity?.scopes);
-      return Object.assign(payer, { ip, address, key: partner?.key, scopes });
+      const key = secret === undefined ? undefined : await keys.verify(secret);
+      // A key of ours in the wrong form is a mistake to report, and is never shown to the application.
+      const isMisplaced = token !== undefined && holdsKey(req.headers.authorization ?? '');
+      if ((secret !== undefined && !key) || isMisplaced) throw invalidCredential('API key');
+      const identity = await identify?.(
+        { headers: { get: (name) => req.headers[name.toLowerCase()]?.toString() ?? null } },
+        {
+          token,
+          partnerId: key?.clientId,
+          address,
+          isFromTrustedProxy: () => addresses.isFromTrustedProxy(req),
+        },
+      );
+      const partnerId = identity?.partnerId
+        ? await issuedTo(identity.partnerId, key?.clientId)
+        : key?.clientId;
+      return clientOf(ip, { partnerId, key, identity });
     } catch (error) {
-      if (!(error instanceof GraphQLError)) {
-        log.error({ err: error }, 'Cannot verify a credential');
-        return anonymous(unavailable('Credentials cannot be checked right now.'));
-      }
-      const refusal = refusalOf([error]);
+      const refusal = refusalFor(error);
       // A credential that is not a token is never held back above, so its debt would grow without end.
       if (httpOf(refusal).status === 401 && wait === 0) lookups.spend(address, 1);
-      return anonymous(refusal);
+      return clientOf(ip, { refusal });
     }
   };
 }
@@ -165,22 +128,17 @@ export function invalidCredential(kind = 'token'): GraphQLError {
   return httpError(rejected('INVALID_CREDENTIAL', `The ${kind} is unknown, expired or revoked. ${advice}`));
 }
 
-/** A partner that acts for a user writes the documents, so its plan decides. Otherwise any payer's plan can ask for it. */
-export function runsTrustedOnly(client: GatewayClient): boolean {
-  return firstPayerOf(client).plan.persistedOnly || (!client.partnerId && client.plan.persistedOnly);
-}
-
 /** Empty if the header is there but holds no bearer token. */
 export function bearerOf({ headers: { authorization } }: IncomingMessage): string | undefined {
   return authorization ? (/^Bearer +(\S+)$/i.exec(authorization)?.[1] ?? '') : undefined;
 }
 
 /** An `X-API-Key` that is not one of the gateway's is left to the application. */
-function credentialsOf(req: IncomingMessage): { key: string | undefined; token: string | undefined } {
+function credentialsOf(req: IncomingMessage): { secret: string | undefined; token: string | undefined } {
   const bearer = bearerOf(req);
   const sent = req.headers['x-api-key']?.toString() ?? '';
-  const key = holdsKey(sent) ? sent : undefined;
-  return bearer?.startsWith(KEY_PREFIX) && (key ?? bearer) === bearer
-    ? { key: bearer, token: undefined }
-    : { key, token: bearer };
+  const secret = holdsKey(sent) ? sent : undefined;
+  return bearer?.startsWith(KEY_PREFIX) && (secret ?? bearer) === bearer
+    ? { secret: bearer, token: undefined }
+    : { secret, token: bearer };
 }

@@ -1,8 +1,4 @@
 import { serialIds } from '../../platform/graphql/ids.ts';
-import { networkOf } from '../../utils/address.ts';
-
-/** The id of the client that is only an IP address. */
-export const addressId = (ip: string) => `ip:${networkOf(ip)}`;
 
 export const isAddressId = (id: string) => id.startsWith('ip:');
 

@@ -1,7 +1,8 @@
 import { GraphQLError } from 'graphql';
-import type { Client, Refusal } from '../../cost-limit/index.ts';
-import type { Services } from '../../gateway/services.ts';
-import { addressId, isReservedId } from './ids.ts';
+import type { Client, Mode, Payers, Refusal } from '../../cost-limit/index.ts';
+import { addressId, networkOf } from '../../utils/address.ts';
+import type { Directory } from './directory.ts';
+import { isReservedId } from './ids.ts';
 import type { KeyTerms } from './keys.ts';
 import type { NamedPlan } from './plans.ts';
 import { UnverifiedIds } from './unverified-ids.ts';
@@ -21,7 +22,7 @@ export interface Identity<User = unknown> {
   readonly suspensionReason?: string | null | undefined;
   /** The organisation whose budget the user also pays from, and which is billed. By default, it has the plan `pro`. */
   readonly tenant?: { readonly id: string; readonly plan?: string | Client['plan'] | undefined } | undefined;
-  /** The caller could have made up this id. When limits are enforced, its address pays too. It has no tenant. */
+  /** The caller could have made up this id. Its address pays too. It has no tenant. */
   readonly isUnverified?: boolean;
   /** The partner that the credential was issued to, as by OAuth. It pays too, as if its key had been sent. */
   readonly partnerId?: string | undefined;
@@ -29,121 +30,117 @@ export interface Identity<User = unknown> {
   readonly scopes?: readonly string[] | undefined;
 }
 
-/** A partner, as a request finds it. */
-export interface CallingPartner {
-  readonly id: string;
-  readonly plan: NamedPlan;
-  readonly suspended: boolean;
-  /** Undefined if the request has only a token that was issued to the partner. */
-  readonly key?: KeyTerms;
+/** Who sent a request, and who pays for it. Its `id` and `plan` are those of the last payer. */
+export interface GatewayClient<User = unknown> extends Client<NamedPlan> {
+  /** In order: a partner, a tenant and a user, whichever there are. Or the address, and then any unverified id. */
+  readonly payers: Payers<NamedPlan>;
+  readonly mode: Mode;
+  /** The partner whose key came with a user's credential, or that the credential was issued to. */
+  readonly partnerId: string | undefined;
+  readonly tenantId: string | undefined;
+  /** The partner's key that the request has. */
+  readonly key: KeyTerms | undefined;
+  /** What both the key and the user's credential allow. Undefined if neither is limited. */
+  readonly scopes: readonly string[] | undefined;
+  readonly ip: string;
+  /** What is counted as one address: the IPv4 address, or the /64 of an IPv6 one. */
+  readonly address: string;
+  readonly isAnonymous: boolean;
+  /** What `identify` returned as `user`. */
+  readonly user: User | undefined;
 }
 
-export interface NamedPayer {
-  readonly id: string;
-  readonly plan: NamedPlan;
-  readonly through?: NamedPayer;
-}
-
-interface Payers<User> extends NamedPayer {
+/** What a request's credentials have proved. */
+export interface Proof<User> {
   readonly partnerId?: string | undefined;
-  readonly tenantId?: string | undefined;
-  readonly user?: User | undefined;
-  readonly isUnverified?: boolean;
+  readonly key?: KeyTerms | undefined;
+  readonly identity?: Identity<User> | null | undefined;
   readonly refusal?: Refusal | undefined;
 }
 
-/** The payer that the others' budgets are stored under. */
-export function firstPayerOf(payer: NamedPayer): NamedPayer {
-  return payer.through ? firstPayerOf(payer.through) : payer;
-}
-
-/** Decides who pays for a request and on what terms. The function returns undefined if only the address does. */
-export function createPayerFinder(services: Pick<Services, 'directory' | 'policy'>) {
-  const { directory } = services;
+/** Decides who pays for a request and on what terms. That is the same in every mode. */
+export function createPayerFinder(directory: Directory, policyMode: () => Mode) {
   const { plans } = directory;
   const unverifiedIds = new UnverifiedIds();
-  const isSuspended = (identity: Identity) => identity.isSuspended || directory.get(identity.id)?.suspended;
+  const payer = (id: string, given?: NamedPlan) => ({ id, plan: directory.planOf(id, given) });
 
-  function tenantOf(
-    { id, plan }: NonNullable<Identity['tenant']>,
-    partner: CallingPartner | undefined,
-  ): NamedPayer {
-    assertNotReserved(id);
-    const given = typeof plan === 'object' || (plan && plans.find(plan)) ? plan : DEFAULT_TENANT_PLAN;
-    return { id, plan: directory.planOf(id, plans.ofUser(given)), through: partner };
+  function payersOf(
+    ip: string,
+    partnerId?: string,
+    user?: Identity,
+    unverified?: Identity,
+  ): Payers<NamedPlan> {
+    if (user) {
+      const { tenant } = user;
+      const own = payer(user.id, plans.ofUser(user.plan));
+      const payers: Payers<NamedPlan> =
+        tenant && !user.isUnverified ? [payer(tenant.id, tenantPlanOf(tenant.plan)), own] : [own];
+      return partnerId ? [payer(partnerId), ...payers] : payers;
+    }
+    if (partnerId) return [payer(partnerId)];
+    const address = { id: addressId(ip), plan: plans.anonymous };
+    return unverified && unverifiedIds.admits(address.id, unverified.id)
+      ? [address, { id: unverified.id, plan: plans.ofUser(unverified.plan) }]
+      : [address];
   }
 
-  function verified<User>(identity: Identity<User>, partner: CallingPartner | undefined): Payers<User> {
-    const { id, user } = identity;
-    const tenant = identity.tenant && !identity.isUnverified ? tenantOf(identity.tenant, partner) : undefined;
+  function tenantPlanOf(plan: Identity['plan']): NamedPlan {
+    return plans.ofUser(typeof plan === 'object' || (plan && plans.find(plan)) ? plan : DEFAULT_TENANT_PLAN);
+  }
+
+  return <User>(ip: string, { partnerId, key, identity, refusal }: Proof<User>): GatewayClient<User> => {
+    if (identity && (isReservedId(identity.id) || isReservedId(identity.tenant?.id ?? '')))
+      throw new Error(
+        'identify returned an id that the gateway uses: "anonymous", "ip:…", "prt_…" or "essential:…".',
+      );
+    // An id that the operator has given terms to is not one that a caller made up.
+    const user =
+      identity && (!identity.isUnverified || directory.hasTerms(identity.id)) ? identity : undefined;
+    const tenantId = user?.isUnverified ? undefined : user?.tenant?.id;
+    const payers = payersOf(ip, partnerId, user, identity ?? undefined);
+    const { id, plan } = payers.at(-1) ?? payers[0];
+    const [ofPartner, ofTenant, ofUser] = [partnerId, tenantId, identity?.id].map((each) =>
+      each === undefined ? undefined : directory.get(each),
+    );
+    const suspended =
+      (ofPartner?.suspended && 'partner') ||
+      (ofTenant?.suspended && 'tenant') ||
+      ((identity?.isSuspended || ofUser?.suspended) && 'account');
     return {
       id,
-      plan: directory.planOf(id, plans.ofUser(identity.plan)),
-      user,
-      through: tenant ?? partner,
-      partnerId: partner?.id,
-      tenantId: tenant?.id,
-      refusal: suspension(
-        (partner?.suspended && 'partner') ||
-          (tenant && directory.get(tenant.id)?.suspended && 'tenant') ||
-          (isSuspended(identity) && 'account'),
-        identity.isSuspended ? identity.suspensionReason : undefined,
-      ),
+      plan,
+      payers,
+      mode: ofUser?.mode ?? ofTenant?.mode ?? ofPartner?.mode ?? policyMode(),
+      refusal: suspended
+        ? suspension(suspended, user?.isSuspended ? user.suspensionReason : undefined)
+        : refusal,
+      partnerId: user && partnerId,
+      tenantId,
+      key,
+      scopes: commonScopes(key?.scope, identity?.scopes),
+      ip,
+      address: networkOf(ip),
+      isAnonymous: !identity && !partnerId,
+      isUnverified: Boolean(identity && !user && !partnerId),
+      user: identity?.user,
+      idempotency: false,
     };
-  }
-
-  function unverified<User>(identity: Identity<User>, ip: string): Payers<User> {
-    const { id, user } = identity;
-    const address = { id: addressId(ip), plan: plans.anonymous };
-    const isEnforcing = services.policy.mode === 'enforce';
-    const refusal = suspension(isSuspended(identity) && 'account');
-    if (!unverifiedIds.admits(address.id, id, isEnforcing))
-      return { id: address.id, plan: address.plan, user, isUnverified: true, refusal };
-    const own = plans.ofUser(identity.plan);
-    // Making up an id must not open documents that are closed to the address, in any mode.
-    const plan = address.plan.persistedOnly ? { ...own, persistedOnly: true } : own;
-    return { id, plan, user, through: isEnforcing ? address : undefined, isUnverified: true, refusal };
-  }
-
-  return <User>(
-    partner: CallingPartner | undefined,
-    identity: Identity<User> | null | undefined,
-    ip: string,
-  ): Payers<User> | undefined => {
-    if (identity) assertNotReserved(identity.id);
-    // An id that the operator has given terms to is not one that a caller made up.
-    if (identity && (!identity.isUnverified || directory.hasTerms(identity.id)))
-      return verified(identity, partner);
-    if (!partner) return identity ? unverified(identity, ip) : undefined;
-    const refusal = suspension(
-      (partner.suspended && 'partner') || (identity && isSuspended(identity) && 'account'),
-    );
-    return { id: partner.id, plan: partner.plan, user: identity?.user, refusal };
   };
 }
 
-function suspension(
-  suspended: string | false | null | undefined,
-  reason?: string | null,
-): Refusal | undefined {
-  if (!suspended) return undefined;
-  const code = 'CLIENT_SUSPENDED';
-  if (suspended === 'account' && reason) {
-    const message = `This account is suspended. ${reason}`;
-    return {
-      code,
-      kind: 'forbidden',
-      message,
-      errors: [new GraphQLError(message, { extensions: { code, reason } })],
-    };
-  }
-  const message = `This ${suspended} is suspended. Ask the API's operator why.`;
-  return { code, kind: 'forbidden', message };
+/** A partner that acts for a user writes the documents, so its plan decides. Otherwise any payer's plan can ask for it. */
+export function runsTrustedOnly({ payers, partnerId, plan }: GatewayClient): boolean {
+  return payers[0].plan.persistedOnly || (!partnerId && plan.persistedOnly);
 }
 
-function assertNotReserved(id: string): void {
-  if (isReservedId(id))
-    throw new Error(
-      'identify returned an id that the gateway uses: "anonymous", "ip:…", "prt_…" or "essential:…".',
-    );
+function commonScopes(ofKey: string | null | undefined, ofUser: Identity['scopes']): Identity['scopes'] {
+  return ofKey ? (ofUser ?? [ofKey]).filter((scope) => scope === ofKey) : ofUser;
+}
+
+function suspension(suspended: string, reason: string | null | undefined): Refusal {
+  const [code, kind] = ['CLIENT_SUSPENDED', 'forbidden'] as const;
+  if (suspended !== 'account' || !reason)
+    return { code, kind, message: `This ${suspended} is suspended. Ask the API's operator why.` };
+  const message = `This account is suspended. ${reason}`;
+  return { code, kind, message, errors: [new GraphQLError(message, { extensions: { code, reason } })] };
 }

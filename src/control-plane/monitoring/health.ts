@@ -1,18 +1,22 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { sql } from 'drizzle-orm';
-import type { Api } from '../../gateway/graphql/api.ts';
-import type { Services } from '../../gateway/services.ts';
 import { type Routes, sendJson } from '../../http/exchange.ts';
+import type { Database } from '../../platform/database/database.ts';
+import type { Policy } from '../policy/policy.ts';
+import type { SharedRedis } from '../stores.ts';
 
 const PROBE_TIMEOUT_MS = 900;
 
-export function healthRoutes(
-  services: Services,
-  { hasSchema }: Pick<Api, 'hasSchema'>,
-  needsDatabase = true,
-): Routes {
-  const { db, redis } = services;
-  const { timeouts } = services.policy;
+interface Checked {
+  readonly db: Database;
+  readonly redis: SharedRedis | undefined;
+  readonly needsDatabase: boolean;
+  policy(): Policy;
+  hasSchema(): boolean;
+}
+
+export function healthRoutes({ db, redis, needsDatabase, policy, hasSchema }: Checked): Routes {
+  const { timeouts } = policy();
   const probeDatabase = probe(() =>
     db.execute(sql`select 1`).then(
       () => true,
@@ -24,7 +28,7 @@ export function healthRoutes(
     '/health/live': ({ res }) => sendJson(res, 200, { status: 'live' }),
     async '/health/ready'({ res }) {
       const [database, redisState] = await Promise.all([probeDatabase(), probeRedis?.() ?? 'not configured']);
-      const { mode, onStoreFailure } = services.policy;
+      const { mode, onStoreFailure } = policy();
       const needsRedis = onStoreFailure === 'deny' && mode === 'enforce';
       const isReady =
         (hasSchema() || mode === 'shadow') &&

@@ -1,21 +1,26 @@
 import { Counter, collectDefaultMetrics, Gauge, Histogram, Registry } from 'prom-client';
 import type { Receipt } from '../../cost-limit/index.ts';
+import type { Database } from '../../platform/database/database.ts';
 import { longestWaitSeconds } from '../../platform/jobs/queue.ts';
 import type { Ledger } from '../ledger/ledger.ts';
 import type { Outcome } from '../ledger/tables.ts';
-import type { Resources } from '../resources.ts';
+import type { SharedRedis } from '../stores.ts';
 
 const SECONDS = [0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10];
 const POINTS = [1, 5, 10, 25, 50, 100, 250, 500, 1000, 2500, 5000, 10_000];
 
+interface Gauged {
+  readonly db: Database;
+  readonly redis: SharedRedis | undefined;
+  readonly ledger: Pick<Ledger, 'unwrittenRows' | 'dropped'>;
+  openStreams(): number;
+  isPolicyRejected(): boolean;
+}
+
 export type Metrics = ReturnType<typeof createMetrics>;
 
 /** Every label's values come from the policy or from this program, never from a client. */
-export function createMetrics(
-  { db, redis, reloads }: Pick<Resources, 'db' | 'redis' | 'reloads'>,
-  ledger: Ledger,
-  streams: { readonly size: number },
-) {
+export function createMetrics({ db, redis, ledger, openStreams, isPolicyRejected }: Gauged) {
   const registry = new Registry();
   const metric = (name: string, help: string) => ({
     name: `cafesocial_${name}`,
@@ -44,9 +49,9 @@ export function createMetrics(
     runningTotal('redis_outages_total', 'Times that Redis stopped answering.', () => redis.outages);
   }
   gauge('policy_rejected', '1 while the policy file is invalid, and an older one is in force.', () =>
-    Number(reloads.isRejected),
+    Number(isPolicyRejected()),
   );
-  gauge('open_subscriptions', 'Subscriptions that are open.', () => streams.size);
+  gauge('open_subscriptions', 'Subscriptions that are open.', openStreams);
   gauge('job_wait_seconds', 'The wait so far of the oldest job that is due.', () =>
     longestWaitSeconds(db).catch(() => Number.NaN),
   );
@@ -97,6 +102,9 @@ export function createMetrics(
           budget: refusal.budget ?? '',
           enforced: String(refusal.enforced),
         });
+    },
+    countUnpriced(code: string): void {
+      unpriced.inc({ code });
     },
     countQuotaWarning(plan: string, quota: string): void {
       quotaWarnings.inc({ plan, quota });

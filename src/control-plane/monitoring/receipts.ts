@@ -1,35 +1,32 @@
+import type { ExecutionResult } from 'graphql';
 import { payerIdOf, type Receipt, type RefusalSummary } from '../../cost-limit/index.ts';
-import type { GatewayContext } from '../../gateway/context.ts';
-import type { Services } from '../../gateway/services.ts';
-import type { GatewayClient } from '../clients/identify.ts';
+import type { RequestLog } from '../../http/request-log.ts';
 import { ledgerIdOfPayer } from '../clients/ids.ts';
-import { firstPayerOf } from '../clients/payers.ts';
+import type { GatewayClient } from '../clients/payers.ts';
+import type { Use } from '../ledger/ledger.ts';
 import type { Outcome } from '../ledger/tables.ts';
 
-/** Enters a request in the ledger, the metrics and the log. */
-export function recordReceipt(
-  { ledger, metrics, policy }: Services,
-  given: Receipt,
-  { client, log }: GatewayContext['gateway'],
-): void {
-  // In shadow mode, even a request that the meter rejects has been relayed.
-  const isWaived = policy.mode === 'shadow' && given.refusal;
-  const receipt = isWaived ? { ...given, refusal: { ...isWaived, enforced: false } } : given;
-  const { operationName, cost, refusal, result } = receipt;
-  const outcome = outcomeOf(refusal);
-  const payerId = payerIdOf(client);
-  metrics.countReceipt(receipt, firstPayerOf(client).plan.name, outcome);
-  ledger.record({
+/** A request's entry in the ledger. */
+export function useOf({ client, operationName = '', cost, refusal }: Receipt<GatewayClient>): Use {
+  const [outcome, payerId] = [outcomeOf(refusal), payerIdOf(client)];
+  return {
     clientId: ledgerIdOf(client),
-    operationName: operationName ?? '',
+    operationName,
     outcome,
     reason: refusal?.budget ?? refusal?.code ?? '',
     points: cost.charged,
-    wouldCharge: outcome === 'observed' && cost.charged === 0 ? (cost.actualQueryCost ?? 0) : 0,
+    wouldCharge: outcome === 'observed' ? Math.max(0, (cost.actualQueryCost ?? 0) - cost.charged) : 0,
     namedBy: ledgerIdOfPayer(payerId) === payerId ? undefined : payerId,
     userId: client.tenantId && !client.partnerId ? client.id : undefined,
-  });
+  };
+}
 
+/** Adds to a request's line in the log. */
+export function logReceipt(
+  log: RequestLog,
+  { client, operationName, cost, refusal }: Receipt<GatewayClient>,
+  result: ExecutionResult,
+): void {
   log.add({
     client: client.id,
     partner: client.partnerId,
@@ -62,5 +59,5 @@ export function ledgerIdOf(client: GatewayClient): string {
 function outcomeOf(refusal: RefusalSummary | undefined): Outcome {
   if (!refusal) return 'served';
   if (!refusal.enforced) return 'observed';
-  return refusal.status === 429 ? 'throttled' : 'refused';
+  return refusal.kind === 'throttled' ? 'throttled' : 'refused';
 }

@@ -1,17 +1,14 @@
 import type { IncomingMessage } from 'node:http';
 import { httpError, type Refusal, refusalOf, rejected, throttled } from '../../cost-limit/index.ts';
-import type { Api } from '../../gateway/graphql/api.ts';
-import { readJsonText } from '../../gateway/graphql/body.ts';
-import { badRequest } from '../../gateway/graphql/params.ts';
-import { identifyOrRefuse } from '../../gateway/pages/respond.ts';
-import type { Services } from '../../gateway/services.ts';
-import { declaredBytes, SMALL_BODY_BYTES } from '../../http/bodies.ts';
-import { free, notFound, type Route, type Routes, sendJson, sendRefusal } from '../../http/exchange.ts';
+import { declaredBytes, parseJson, readText, SMALL_BODY_BYTES } from '../../http/bodies.ts';
+import { notFound, type Route, type Routes, routesOf, sendJson, sendRefusal } from '../../http/exchange.ts';
 import { logMaskedErrors, maskError } from '../../http/masking.ts';
 import { parseInput } from '../../platform/graphql/input.ts';
+import type { Logger } from '../../platform/log.ts';
 import { LocalRateLimiter } from '../../utils/local-rate-limiter.ts';
+import type { IdentifyOrRefuse } from '../clients/identify.ts';
 import { keyIds } from '../clients/ids.ts';
-import type { KeyTerms } from '../clients/keys.ts';
+import type { ApiKeys, KeyTerms } from '../clients/keys.ts';
 import type { Methods } from './call.ts';
 import { keyRoutes } from './keys.ts';
 import { webhookRoutes } from './webhooks.ts';
@@ -29,9 +26,12 @@ const STATUS_BY_CODE: Readonly<Record<string, number>> = {
 };
 
 /** The routes at which a partner manages its own keys and webhooks. */
-export function selfServiceRoutes(api: Api, services: Services, eventTypes: readonly string[] = []): Routes {
+export function selfServiceRoutes(
+  parts: Parameters<typeof webhookRoutes>[0] & { readonly keys: ApiKeys; readonly log: Logger },
+  identifyOrRefuse: IdentifyOrRefuse,
+  eventTypes: readonly string[],
+): Routes {
   const calls = new LocalRateLimiter(CALLS);
-  const off = free(notFound);
 
   function admit({ clientId, scope }: KeyTerms): Refusal | undefined {
     if (scope) return SCOPED_KEY;
@@ -44,9 +44,9 @@ export function selfServiceRoutes(api: Api, services: Services, eventTypes: read
   function route(methods: Methods): Route {
     const allowed = Object.keys(methods).join(', ');
     return async (exchange) => {
-      if (!services.policy.partnerSelfService) return off(exchange);
+      if (!parts.policy().partnerSelfService) return notFound(exchange);
       const { req, res, log, pathId, queryString, requestId } = exchange;
-      const client = await identifyOrRefuse(api, exchange);
+      const client = await identifyOrRefuse(exchange);
       if (!client) return;
       const { key } = client;
       const refused = key && admit(key);
@@ -69,7 +69,7 @@ export function selfServiceRoutes(api: Api, services: Services, eventTypes: read
           pathId,
           query: new URLSearchParams(queryString),
           input: async (schema) => parseInput(schema, await readJson(req), 'body'),
-          record: (change, subject) => services.log.info({ ...caller, ...subject }, change),
+          record: (change, subject) => parts.log.info({ ...caller, ...subject }, change),
         });
         sendJson(res, 200, body);
       } catch (error) {
@@ -81,22 +81,16 @@ export function selfServiceRoutes(api: Api, services: Services, eventTypes: read
     };
   }
 
-  const routes = {
-    ...keyRoutes(services.directory.keys),
-    ...(eventTypes.length > 0 &&
-      webhookRoutes({ db: services.db, jobs: services.jobs, policy: () => services.policy }, eventTypes)),
-  };
-  return Object.fromEntries(Object.entries(routes).map(([path, methods]) => [path, route(methods)]));
+  return routesOf(
+    { ...keyRoutes(parts.keys), ...(eventTypes.length > 0 && webhookRoutes(parts, eventTypes)) },
+    route,
+  );
 }
 
 /** No body is the same as an empty object. */
 async function readJson(req: IncomingMessage): Promise<unknown> {
   if (declaredBytes(req) === 0) return {};
-  const { body = '', error } = await readJsonText(req, SMALL_BODY_BYTES);
-  if (error) throw error;
-  try {
-    return JSON.parse(body);
-  } catch {
-    throw badRequest('The body is not valid JSON.');
-  }
+  if (!/^application\/json\b/i.test(req.headers['content-type'] ?? ''))
+    throw httpError(rejected('BAD_REQUEST', 'Send "Content-Type: application/json".'), { status: 415 });
+  return parseJson(await readText(req, SMALL_BODY_BYTES, declaredBytes(req)), 'The body');
 }

@@ -1,12 +1,11 @@
 import { randomUUID } from 'node:crypto';
-import { OperationTypeNode } from 'graphql';
+import { type ExecutionResult, OperationTypeNode } from 'graphql';
 import type { Quote, Receipt } from '../../cost-limit/index.ts';
-import type { GatewayContext } from '../../gateway/context.ts';
 import type { Database } from '../../platform/database/database.ts';
 import { databaseOutage } from '../../platform/database/outage.ts';
 import type { Logger } from '../../platform/log.ts';
 import { repeat } from '../../platform/repeat.ts';
-import type { NamedPayer } from '../clients/payers.ts';
+import type { GatewayClient } from '../clients/payers.ts';
 import { minuteOf } from '../ledger/write-rows.ts';
 import { ClientMinutes } from './client-minutes.ts';
 import { Sampler } from './sampler.ts';
@@ -38,18 +37,19 @@ export class TrafficRecorder {
     this.#log = log;
   }
 
+  /** `startedAt` is by `performance.now()`, if the time from then on is the operation's own. */
   record(
-    { cost, result, operationName }: Receipt,
+    { client, cost, operationName }: Receipt<GatewayClient>,
     quote: Quote | undefined,
-    request: GatewayContext['gateway'],
+    result: ExecutionResult,
+    startedAt: number | undefined,
   ): void {
-    const { client, startedAt } = request;
     // A request with no price, such as one for a page, still needs a point of the bucket.
     const requested = quote?.price.requested ?? 1;
     const [at, actual] = [Date.now(), cost.actualQueryCost];
     const points = Math.max(cost.charged, actual ?? 0);
     const minutes = this.#minutesAt(at);
-    for (let payer: NamedPayer | undefined = client; payer; payer = payer.through)
+    for (const payer of client.payers)
       minutes?.add({ at, clientId: payer.id, plan: payer.plan.name, requested, points });
 
     if (!quote || actual === null || !result.data || this.#characters > MAX_WAITING_CHARACTERS) return;

@@ -1,8 +1,5 @@
 import type { z } from 'zod';
 import { RefusalError, rejected, unavailable } from '../../cost-limit/index.ts';
-import type { Api } from '../../gateway/graphql/api.ts';
-import { identifyOrRefuse } from '../../gateway/pages/respond.ts';
-import type { Services } from '../../gateway/services.ts';
 import {
   type HttpExchange,
   onlyGet,
@@ -14,10 +11,10 @@ import {
 } from '../../http/exchange.ts';
 import { databaseOutage } from '../../platform/database/outage.ts';
 import { isSameSecret } from '../../platform/secrets.ts';
-import { bearerOf } from '../clients/identify.ts';
-import { firstPayerOf } from '../clients/payers.ts';
+import { bearerOf, type IdentifyOrRefuse } from '../clients/identify.ts';
 import { usageRows } from '../ledger/queries.ts';
 import { periodsOf } from '../ledger/report.ts';
+import type { TrafficRecorder } from '../traffic/recorder.ts';
 import { searchClients } from './clients.ts';
 import { sendCsv } from './download.ts';
 import { createOperatorReports } from './operator-reports.ts';
@@ -46,10 +43,14 @@ interface Reading {
 }
 
 /** The usage page, and the JSON behind it. A client reads its own, and the admin token anyone's. */
-export function usageRoutes(api: Api, services: Services, adminToken: string | undefined): Routes {
-  const { db, directory, ledger, redis } = services;
-  const sources = { db, directory, policy: () => services.policy };
-  const reports = createReports(sources, { meter: api.meter, ledger, areBudgetsInMemory: !redis });
+export function usageRoutes(
+  sources: Parameters<typeof createReports>[0],
+  recent: Parameters<typeof createReports>[1] & { readonly traffic: TrafficRecorder },
+  identifyOrRefuse: IdentifyOrRefuse,
+  adminToken?: string,
+): Routes {
+  const { ledger, traffic } = recent;
+  const reports = createReports(sources, recent);
   const operatorReports = createOperatorReports(sources);
   const readingTime = new ReadingTime();
 
@@ -57,14 +58,14 @@ export function usageRoutes(api: Api, services: Services, adminToken: string | u
     return onlyGet(async (exchange) => {
       const { req, res, log } = exchange;
       const isAdmin = adminToken !== undefined && isSameSecret(bearerOf(req) ?? '', adminToken);
-      const client = isAdmin ? undefined : await identifyOrRefuse(api, exchange);
+      const client = isAdmin ? undefined : await identifyOrRefuse(exchange);
       if (!isAdmin && !client) return;
       if (client?.isAnonymous || client?.isUnverified)
         return sendRefusal(res, rejected('INVALID_CREDENTIAL', NO_CREDENTIAL));
       if (client?.partnerId && !client.key)
         return sendRefusal(res, rejected('INSUFFICIENT_SCOPE', "Send the partner's key to read its usage."));
       // The ledger counts a user's requests as its partner's or its tenant's.
-      const own = client && firstPayerOf(client);
+      const own = client?.payers[0];
       log.add({ client: own?.id });
       try {
         await answer({
@@ -106,7 +107,7 @@ export function usageRoutes(api: Api, services: Services, adminToken: string | u
     });
   }
 
-  const flushUsage = () => Promise.all([services.ledger.flush(), services.traffic.flush()]);
+  const flushUsage = () => Promise.all([ledger.flush(), traffic.flush()]);
 
   return {
     ...USAGE_PAGE,
@@ -128,8 +129,8 @@ export function usageRoutes(api: Api, services: Services, adminToken: string | u
       const span = { ...periodsOf(range), clientId: required(subject).id };
       return sendCsv(res, (first, after) =>
         paidFor('ledger', async () => {
-          if (!after) await services.ledger.flush();
-          return usageRows(services.db, span, first, after);
+          if (!after) await ledger.flush();
+          return usageRows(sources.db, span, first, after);
         }),
       );
     }),

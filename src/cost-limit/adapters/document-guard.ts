@@ -12,6 +12,7 @@ import { type Client, payerIdOf } from '../client.ts';
 import { assertDocumentSize, guardStack, parseWithinLimits } from '../pricing/documents.ts';
 import { type Limits, MAX_REPORTED_ERRORS } from '../pricing/limits.ts';
 import { type Refusal, RefusalError } from '../refusal.ts';
+import { httpError, refusalOf } from './http.ts';
 
 /** Fewer than the servers' own caches hold. */
 const CACHED_TEXTS = { max: 1000, maxSize: 4_000_000 };
@@ -30,7 +31,7 @@ export class DocumentGuard {
     this.#allowance = allowance;
   }
 
-  /** Such a text costs the server no parsing, so it never waits. Many clients may share the address of one that floods. */
+  /** Whether the server has already parsed this query text, which then never waits. Many clients may share the address of one that floods. */
   isCached(text: string): boolean {
     return this.#cachedTexts.get(text) ?? false;
   }
@@ -45,20 +46,24 @@ export class DocumentGuard {
 
   /** Throws a `RefusalError` for a text past a limit. */
   parse(client: Client, source: string | Source, parser?: typeof parse): DocumentNode {
+    assertDocumentSize(typeof source === 'string' ? source : source.body, this.#limits);
     return this.#allowance.measure(payerIdOf(client), () => parseWithinLimits(source, this.#limits, parser));
   }
 
-  /** Waits for the client's turn, and then parses. Throws a `RefusalError`, or the parser's syntax error. */
-  async parseInTurn(client: Client, text: string): Promise<DocumentNode> {
-    assertDocumentSize(text, this.#limits);
-    const refusal = await this.wait(client);
-    if (refusal) throw new RefusalError(refusal);
-    return this.parse(client, text);
-  }
-
-  /** Throws a `RefusalError` if the validation runs out of stack. */
-  validate<Errors>(client: Client, validation: () => Errors): Errors {
-    return this.#allowance.measure(payerIdOf(client), () => guardStack(validation));
+  /** `validate`, with bounds. A document that cannot be validated gets that as its error, so that a cache keeps it. */
+  validator(client: Client, validateFn = validate): typeof validate {
+    return (schema, document, rules, options, ...rest) => {
+      const bounded = { maxErrors: MAX_REPORTED_ERRORS, ...options };
+      const work = () => guardStack(() => validateFn(schema, document, rules, bounded, ...rest));
+      try {
+        return this.#allowance.measure(payerIdOf(client), work);
+      } catch (error) {
+        if (error instanceof RefusalError) return [httpError(error.refusal)];
+        // Some plugins' rules throw what they find.
+        if (error instanceof GraphQLError) return [error];
+        throw error;
+      }
+    };
   }
 
   /**
@@ -69,11 +74,9 @@ export class DocumentGuard {
     const refusal = await this.wait(client);
     if (refusal) return refusal;
     try {
-      assertDocumentSize(text, this.#limits);
-      const document = this.parse(client, text);
-      const options = { maxErrors: MAX_REPORTED_ERRORS };
-      if (this.validate(client, () => validate(schema, document, undefined, options)).length === 0)
-        this.markCached(text);
+      const errors = this.validator(client)(schema, this.parse(client, text));
+      if (errors[0]?.extensions.code === 'DOCUMENT_TOO_LARGE') return refusalOf(errors);
+      if (errors.length === 0) this.markCached(text);
     } catch (error) {
       if (error instanceof RefusalError) return error.refusal;
       if (!(error instanceof GraphQLError)) throw error;

@@ -76,6 +76,11 @@ export function httpError(refusal: Refusal, http?: HttpExtension): GraphQLError 
   return error;
 }
 
+/** A refusal with another status than its code's usual one. */
+export function withHttp(refusal: Refusal, http: HttpExtension): Refusal {
+  return { ...refusal, errors: [httpError(refusal, http)] };
+}
+
 /** A refusal's first error, with no HTTP but the given status. Other servers would send Yoga's form of it to the client. */
 export function singleError(refusal: Refusal, status?: number): GraphQLError {
   const [{ source, positions, extensions: { http: _, ...extensions } = {} } = {}] = errorsOf(refusal);

@@ -1,23 +1,22 @@
 import { GraphQLError, type GraphQLSchema } from 'graphql';
-import { networkOf, plainAddress } from '../../utils/address.ts';
-import { assertValidPayer, type Client, type Plan, withTermsInForce } from '../client.ts';
+import { addressId, plainAddress } from '../../utils/address.ts';
+import { type Client, type Plan, withTermsInForce } from '../client.ts';
+import type { MeterLogger } from '../logger.ts';
 import { Meter } from '../meter.ts';
-import type { AdmitRequest, MeterLogger } from '../options.ts';
-import { rejected } from '../refusal.ts';
-import { logWarning } from '../settlement/quota-warnings.ts';
-import type { MeterReceipt } from '../settlement/receipt.ts';
+import type { AdmitRequest, CostMode } from '../options.ts';
+import { RefusalError, rejected } from '../refusal.ts';
 import type { Ticket } from '../settlement/ticket.ts';
 import { DocumentGuard } from './document-guard.ts';
-import { httpOf, refusalOf } from './http.ts';
+import { refusalOf } from './http.ts';
 import { addressIn } from './node-request.ts';
-import type { CostLimitOptions, IdentifiedClient, Receipt, RequestHeaders } from './options.ts';
+import type { CostLimitOptions, IdentifiedClient, RequestHeaders } from './options.ts';
 
 const ANONYMOUS_PLAN: Plan = { capacity: 1200, refillPerSecond: 20, maxQueryCost: 500, maxInFlight: 20 };
-// Ignoring a misspelt "estimate" would run a mutation that the client only meant to price.
-const BAD_COST_HEADER = rejected('BAD_REQUEST', 'The GraphQL-Cost header must be "estimate" or "explain".');
-
-export function costModeOf({ headers }: RequestHeaders): string | undefined {
-  return headers.get('graphql-cost')?.toLowerCase() || undefined;
+/** Reads the `GraphQL-Cost` header. Ignoring a misspelt "estimate" would run a mutation, so that throws a `RefusalError`. */
+export function costModeOf(header: string | null | undefined): CostMode | undefined {
+  const mode = header?.toLowerCase() || undefined;
+  if (mode === undefined || mode === 'estimate' || mode === 'explain') return mode;
+  throw new RefusalError(rejected('BAD_REQUEST', 'The GraphQL-Cost header must be "estimate" or "explain".'));
 }
 
 /** What every adapter does around the meter: finding the client, guarding the parser, and reading the `GraphQL-Cost` header. */
@@ -32,26 +31,22 @@ export class ServerMeter<Context, Incoming extends RequestHeaders> {
   #hasWarned = false;
 
   constructor(options: CostLimitOptions<Context, Incoming>) {
-    const { identify, onReceipt, anonymousPlan = ANONYMOUS_PLAN } = options;
-    assertValidPayer({ id: 'anonymous', plan: anonymousPlan });
+    const { identify, anonymousPlan = ANONYMOUS_PLAN } = options;
+    withTermsInForce({ id: 'anonymous', plan: anonymousPlan });
     this.#identify = identify;
     this.#anonymousPlan = anonymousPlan;
     this.#logger = options.logger ?? {
       info: (message) => this.serverLogger.info(message),
-      warn: (message) => logWarning(this.serverLogger, message),
+      warn: (message) => this.serverLogger.warn(message),
       error: (message, cause) => this.serverLogger.error(message, cause),
     };
-    this.meter = new Meter({
-      ...options,
-      logger: this.#logger,
-      onReceipt: onReceipt && ((receipt, context, quote) => onReceipt(withStatus(receipt), context, quote)),
-    });
+    this.meter = new Meter({ ...options, logger: this.#logger });
     this.guard = new DocumentGuard(this.meter.limits, this.meter.allowance);
   }
 
   anonymous(context: Context): Client {
     return {
-      id: `ip:${networkOf(plainAddress(addressIn(context) ?? '') ?? 'unknown')}`,
+      id: addressId(plainAddress(addressIn(context) ?? '') ?? 'unknown'),
       plan: this.#anonymousPlan,
     };
   }
@@ -76,19 +71,20 @@ export class ServerMeter<Context, Incoming extends RequestHeaders> {
   }
 
   admit(request: Incoming, operation: AdmitRequest, context: Context): Promise<Ticket> {
-    const costMode = costModeOf(request);
-    if (costMode === undefined) return this.meter.admit(operation, context);
-    return costMode === 'estimate' || costMode === 'explain'
-      ? this.meter.admit({ ...operation, costMode }, context)
-      : this.meter.refuse(operation.client, BAD_COST_HEADER, context);
+    try {
+      const costMode = costModeOf(request.headers.get('graphql-cost'));
+      return this.meter.admit(costMode ? { ...operation, costMode } : operation, context);
+    } catch (error) {
+      if (!(error instanceof RefusalError)) throw error;
+      return this.meter.refuse(operation.client, error.refusal, context);
+    }
   }
 
   /** In observe mode, a mistake in what `identify` returned is only logged. */
   #checked(found: IdentifiedClient): Client | undefined {
     const client = hasNumericId(found) ? { ...found, id: String(found.id) } : found;
     try {
-      assertValidPayer(client);
-      return client;
+      return withTermsInForce(client);
     } catch (error) {
       if (this.meter.mode === 'enforce') throw error;
       this.#logger.error('identify returned an invalid client, so the IP address is charged.', error);
@@ -114,15 +110,4 @@ export class ServerMeter<Context, Incoming extends RequestHeaders> {
 
 function hasNumericId(client: IdentifiedClient): client is IdentifiedClient & { readonly id: number } {
   return Number.isFinite(client.id);
-}
-
-function withStatus({ client, operationName, cost, refusal, result }: MeterReceipt): Receipt {
-  const summary = refusal && {
-    code: refusal.code,
-    status: httpOf(refusal).status,
-    budget: refusal.budget,
-    retryAfterMs: refusal.retryAfterMs,
-    enforced: refusal.enforced,
-  };
-  return { client: withTermsInForce(client), operationName, cost, refusal: summary, result };
 }

@@ -1,4 +1,6 @@
 import type { ExecutionResult, GraphQLError } from 'graphql';
+import { isAsyncIterable } from '../../utils/is-async-iterable.ts';
+import { rejected } from '../refusal.ts';
 import { withCost } from '../settlement/report.ts';
 import type { Ticket } from '../settlement/ticket.ts';
 import { httpErrorsOf, httpIn, refusalOf } from './http.ts';
@@ -24,6 +26,16 @@ export function settleResult(ticket: Ticket, result: ExecutionResult, isAbandone
 /** The response to a request that the meter has refused. */
 export function refusedResult({ refusal, cost }: Ticket): ExecutionResult {
   return { errors: refusal && httpErrorsOf(refusal), extensions: { cost } };
+}
+
+/** Yoga would send a stream in a batch as `{}`, and leave it open. */
+export function refuseStream(
+  result: ExecutionResult | (AsyncIterable<ExecutionResult> & ExecutionResult),
+): ExecutionResult {
+  if (!isAsyncIterable(result)) return result;
+  void result[Symbol.asyncIterator]().return?.();
+  const message = 'A batch cannot hold a subscription, @defer or @stream. Send it alone.';
+  return { errors: httpErrorsOf(rejected('BAD_REQUEST', message)), extensions: result.extensions };
 }
 
 /** Once execution has begun, a result has `data`, even if it is null. */

@@ -1,14 +1,7 @@
 import { balanceAt, credited } from '../budget/balance.ts';
 import type { StoreFailureMode } from '../budget/failover.ts';
 import type { Balance, BudgetStore, Charge, Reservation, Window } from '../budget/store.ts';
-import {
-  allowancesOf,
-  assertValidPayer,
-  type Client,
-  EXEMPT_POINTS,
-  type Payer,
-  payersOf,
-} from '../client.ts';
+import { allowancesOf, type Client, EXEMPT_POINTS, type Payers, payersOf } from '../client.ts';
 import { type Refusal, unavailable } from '../refusal.ts';
 import type { QuotaWarnings } from '../settlement/quota-warnings.ts';
 import { type Budget, budgetOf } from './budget.ts';
@@ -19,7 +12,6 @@ export const MINIMUM_CHARGE = 1;
 
 export interface AccountOptions {
   readonly store: BudgetStore;
-  readonly mode: 'enforce' | 'observe';
   readonly onStoreFailure: StoreFailureMode;
   readonly quotaWarnings: QuotaWarnings;
 }
@@ -28,11 +20,9 @@ export interface AccountOptions {
 export class Account {
   /** What the request has been charged so far. */
   charged = 0;
-  /** In observe mode, the refusal that the request would have had. */
-  waived: Refusal | undefined;
+  readonly payers: Payers;
   readonly #client: Client;
   readonly #options: AccountOptions;
-  readonly #payers: readonly [Payer, ...Payer[]];
   readonly #isExempt: boolean;
   #hasAskedStore = false;
   #granted: Pick<Reservation, 'refund'> | undefined;
@@ -41,15 +31,14 @@ export class Account {
 
   constructor(client: Client, options: AccountOptions) {
     this.#client = client;
-    this.#payers = payersOf(client);
-    this.#payers.forEach(assertValidPayer);
-    this.#isExempt = this.#payers.every(({ plan }) => plan.exempt);
+    this.payers = payersOf(client);
+    this.#isExempt = this.payers.every(({ plan }) => plan.exempt);
     this.#options = options;
   }
 
   /** Undefined until the store has been asked. */
   get budget(): Budget | undefined {
-    return this.#balances && budgetOf(this.#payers, this.#balances, this.#shortfall);
+    return this.#balances && budgetOf(this.payers, this.#balances, this.#shortfall);
   }
 
   /** For the same client's next charge, such as a subscription's next event. */
@@ -57,16 +46,9 @@ export class Account {
     return new Account(this.#client, this.#options);
   }
 
-  /** Returns the refusal, unless the meter only observes. In that case the request goes on for free. */
-  enforce(refusal: Refusal | undefined): Refusal | undefined {
-    if (this.#options.mode === 'enforce') return refusal;
-    this.waived ??= refusal;
-    return undefined;
-  }
-
   /** Takes the points, and counts the calls of limited fields. */
   reserve(points: number, windows: readonly Window[] = []): Refusal | Promise<Refusal | undefined> {
-    return this.enforce(refusalIfTooLarge(this.#payers, points, windows)) ?? this.#take(points, windows);
+    return refusalIfTooLarge(this.payers, points, windows) ?? this.#take(points, windows);
   }
 
   /** `maxQueryCost` does not apply, but a plan that holds less than 1 point can never pay. */
@@ -74,20 +56,20 @@ export class Account {
     return this.#canEverPay() ? this.#take(MINIMUM_CHARGE, []) : this.reserve(MINIMUM_CHARGE);
   }
 
-  /** Charges for a rejected request. If there is no point to pay with, that refusal replaces the given one. */
-  async chargeFor(refusal: Refusal): Promise<Refusal> {
-    if (refusal.kind === 'unavailable' || this.#hasAskedStore) return refusal;
-    const points = refusal.kind === 'rejected' && this.#canEverPay() ? MINIMUM_CHARGE : 0;
+  /** Charges for a request that is refused. Resolves with another refusal if there is no point to pay with. */
+  async chargeFor({ kind }: Refusal): Promise<Refusal | undefined> {
+    if (kind === 'unavailable' || this.#hasAskedStore) return undefined;
+    const points = kind === 'rejected' && this.#canEverPay() ? MINIMUM_CHARGE : 0;
     const unpaid = await this.#take(points, []);
-    return unpaid && points > 0 ? unpaid : refusal;
+    return points > 0 ? unpaid : undefined;
   }
 
   /** The refusal that even the cheapest request would get now. It takes nothing. */
   async refusalIfEmpty(): Promise<Refusal | undefined> {
-    const charge = { allowances: allowancesOf(this.#payers), points: 0, windows: [] };
+    const charge = { allowances: allowancesOf(this.payers), points: 0, windows: [] };
     const reading = await this.#options.store.reserve(charge).catch(() => undefined);
     const shortfall = reading && shortfallOf({ ...charge, points: MINIMUM_CHARGE }, reading);
-    return shortfall?.retryAfterMs && this.#canEverPay() ? this.enforce(refusalFor(shortfall)) : undefined;
+    return shortfall?.retryAfterMs && this.#canEverPay() ? refusalFor(shortfall) : undefined;
   }
 
   /** Makes `points` the final charge. The response does not wait for the store. */
@@ -103,7 +85,7 @@ export class Account {
 
   /** Call it once the charge is final, so that points which are about to be refunded set off no warning. */
   warnOfLowQuotas(): void {
-    if (this.#balances) this.#options.quotaWarnings.check(this.#payers, this.#balances);
+    if (this.#balances) this.#options.quotaWarnings.check(this.payers, this.#balances);
   }
 
   /** Nothing else bounds an exempt client's price, and a journal or a ledger holds only 64 bits. */
@@ -112,11 +94,8 @@ export class Account {
   }
 
   async #take(cost: number, windows: readonly Window[]): Promise<Refusal | undefined> {
-    const points = this.#chargeable(cost);
-    const allowances = allowancesOf(this.#payers);
-    const charge: Charge = this.waived
-      ? { allowances, points: 0, windows: [] }
-      : { allowances, points, windows, sharesWindows: this.#client.isUnverified };
+    const [allowances, points] = [allowancesOf(this.payers), this.#chargeable(cost)];
+    const charge: Charge = { allowances, points, windows, sharesWindows: this.#client.isUnverified };
     this.#hasAskedStore = true;
     const reservation = await this.#options.store.reserve(charge).catch(() => undefined);
     if (!reservation) return this.#withoutStore(charge);
@@ -129,25 +108,25 @@ export class Account {
       return undefined;
     }
     this.#shortfall = shortfallOf(charge, reservation);
-    return this.enforce(refusalFor(this.#shortfall));
+    return refusalFor(this.#shortfall);
   }
 
   #withoutStore({ allowances, points, windows }: Charge): Refusal | undefined {
     // An exempt client needs the store only for field limits.
     const needsNoStore = this.#isExempt && windows.length === 0;
-    const isAllowed = needsNoStore || this.#options.onStoreFailure === 'allow';
-    if (isAllowed && this.#isExempt && points > 0) {
+    if (!needsNoStore && this.#options.onStoreFailure !== 'allow')
+      return unavailable('Budgets cannot be read right now.');
+    if (this.#isExempt && points > 0) {
       this.#granted = { refund: async () => {} };
       this.charged = points;
     }
-    const refusal = isAllowed ? undefined : this.enforce(unavailable('Budgets cannot be read right now.'));
     // Nothing is taken, so the client is shown a full budget.
-    if (!refusal) this.#balances = allowances.map((allowance) => balanceAt(allowance, Date.now()));
-    return refusal;
+    this.#balances = allowances.map((allowance) => balanceAt(allowance, Date.now()));
+    return undefined;
   }
 
   #canEverPay(): boolean {
-    return this.#payers.every(
+    return this.payers.every(
       ({ plan }) =>
         Math.min(plan.capacity, plan.dailyQuota ?? plan.capacity, plan.monthlyQuota ?? plan.capacity) >=
         MINIMUM_CHARGE,

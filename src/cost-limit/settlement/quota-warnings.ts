@@ -2,6 +2,7 @@ import { LRUCache } from 'lru-cache';
 import { type Quota, type QuotaName, quotaOf } from '../budget/balance.ts';
 import type { Balance } from '../budget/store.ts';
 import type { Payer, Plan } from '../client.ts';
+import type { MeterLogger } from '../logger.ts';
 
 const WARNING_PERCENT = 80;
 const QUOTAS: readonly QuotaName[] = ['daily', 'monthly'];
@@ -20,24 +21,18 @@ export interface QuotaWarning {
   readonly resetAt: Date;
 }
 
-interface WarningLogger {
-  info(message: string): void;
-  warn?(message: string): void;
-  error(message: string, cause: unknown): void;
-}
-
 /** Warns once for each client, quota and period. A client that has been forgotten is warned of again. */
 export class QuotaWarnings {
   readonly #warnedUntil = new LRUCache<string, number>({
     maxSize: MAX_BYTES,
     sizeCalculation: (_, key) => BYTES_PER_ENTRY + key.length,
   });
-  readonly #logger: WarningLogger;
+  readonly #logger: MeterLogger;
   readonly #onWarning: (warning: QuotaWarning) => unknown;
 
-  constructor(logger: WarningLogger, onWarning?: (warning: QuotaWarning) => unknown) {
+  constructor(logger: MeterLogger, onWarning?: (warning: QuotaWarning) => unknown) {
     this.#logger = logger;
-    this.#onWarning = onWarning ?? ((warning) => logWarning(logger, describe(warning)));
+    this.#onWarning = onWarning ?? ((warning) => logger.warn(describe(warning)));
   }
 
   /** `balances` has one for each payer. */
@@ -67,11 +62,6 @@ export class QuotaWarnings {
       this.#logger.error('onQuotaWarning failed.', error);
     }
   }
-}
-
-export function logWarning(logger: WarningLogger, message: string): void {
-  if (logger.warn) logger.warn(message);
-  else logger.info(message);
 }
 
 function describe({ client, quota, limit, used, resetAt }: QuotaWarning): string {

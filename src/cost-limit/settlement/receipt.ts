@@ -1,15 +1,20 @@
-import type { ExecutionResult } from 'graphql';
-import type { Client } from '../client.ts';
+import type { Client, Payer } from '../client.ts';
 import type { Refusal } from '../refusal.ts';
 import type { CostReport } from './report.ts';
 
-/** How a request ended, for logs, metrics and billing. */
-export interface MeterReceipt<C extends Client = Client> {
-  readonly client: C;
+/** How a request ended, for logs, metrics and billing. It holds nothing of the request's or the response's data. */
+export interface Receipt<C extends Client = Client> {
+  readonly client: C & Payer;
   readonly operationName: string | undefined;
   readonly cost: CostReport;
-  /** `enforced` is false in observe mode, where the request ran all the same. */
-  readonly refusal: (Refusal & { readonly enforced: boolean }) | undefined;
-  /** The response, with its cost in `extensions`. */
-  readonly result: ExecutionResult;
+  readonly refusal: RefusalSummary | undefined;
+}
+
+export interface RefusalSummary extends Pick<Refusal, 'code' | 'kind' | 'budget' | 'retryAfterMs'> {
+  /** False if the mode let the request run all the same. */
+  readonly enforced: boolean;
+}
+
+export function summaryOf({ code, kind, budget, retryAfterMs }: Refusal, enforced: boolean): RefusalSummary {
+  return { code, kind, budget, retryAfterMs, enforced };
 }

@@ -1,30 +1,30 @@
 import { type ExecutionResult, OperationTypeNode } from 'graphql';
 import type { Release } from '../../utils/concurrency-counter.ts';
-import { extended } from '../../utils/extended.ts';
 import { type Account, MINIMUM_CHARGE } from '../admission/account.ts';
 import type { Budget } from '../admission/budget.ts';
-import type { Client } from '../client.ts';
+import { Verdict } from '../admission/verdict.ts';
+import { type Client, withTermsInForce } from '../client.ts';
 import type { CostMode, Quote } from '../options.ts';
 import { actualCost } from '../pricing/actual-cost.ts';
 import { explainPrice } from '../pricing/explain.ts';
 import { errorsOf, type Refusal } from '../refusal.ts';
 import { type Circumstances, finalCharge } from './final-charge.ts';
 import { IncrementalResult } from './incremental-result.ts';
-import type { MeterReceipt } from './receipt.ts';
+import { type Receipt, summaryOf } from './receipt.ts';
 import { budgetReport, type CostReport, withCost } from './report.ts';
 import { mapStream, type ResultStream } from './stream.ts';
 
-type Report<C extends Client> = (receipt: MeterReceipt<C>, quote: Quote | undefined) => void;
-
-/** What `admit` found out, as far as the request got. */
-interface Admission<C extends Client> {
+/** What the meter has found out about a request, as far as it got. */
+export interface Admission<C extends Client> {
   readonly client: C;
   readonly account: Account;
-  readonly refusal: Refusal | undefined;
-  readonly release?: Release | undefined;
-  readonly operationName?: string | undefined;
-  readonly quote?: Quote | undefined;
-  readonly costMode?: CostMode | undefined;
+  readonly verdict: Verdict;
+  readonly costMode: CostMode | undefined;
+  report(receipt: Receipt<C>, quote: Quote | undefined, result: ExecutionResult): void;
+  release: Release | undefined;
+  operationName: string | undefined;
+  quote: Quote | undefined;
+  answer: ExecutionResult | undefined;
 }
 
 /**
@@ -40,20 +40,26 @@ export class Ticket<C extends Client = Client> {
   /** Undefined if the request was not priced. */
   readonly quote: Quote | undefined;
   readonly #admission: Admission<C>;
-  readonly #report: Report<C>;
-  #release: Release | undefined;
   #finalCost: CostReport | undefined;
+  #parts: IncrementalResult | undefined;
+  /** In a mode that lets a subscription go on, why it would have ended. */
+  #endedBy: Refusal | undefined;
 
-  constructor(admission: Admission<C>, answer: ExecutionResult | undefined, report: Report<C>) {
-    const { client, refusal, quote, release } = admission;
-    this.client = client;
+  constructor(admission: Admission<C>) {
+    const { refusal, reason } = admission.verdict;
+    this.client = admission.client;
     this.refusal = refusal;
-    this.answer = refusal ? undefined : answer;
-    this.quote = quote;
+    this.answer = refusal ? undefined : admission.answer;
+    this.quote = admission.quote;
     this.#admission = admission;
-    this.#report = report;
-    this.#release = release;
-    if (refusal) this.#close({ errors: errorsOf(refusal) }, null, refusal);
+    this.#endedBy = reason;
+    // A request that would have been refused holds no slot, or it would change the verdict on the next.
+    if (reason) this.#takeSlot()?.();
+    if (refusal) this.#close({}, null, refusal);
+  }
+
+  get isSubscription(): boolean {
+    return this.quote?.operation.definition.operation === OperationTypeNode.SUBSCRIPTION;
   }
 
   /** What the client has left. Undefined if the store could not be asked. */
@@ -71,23 +77,30 @@ export class Ticket<C extends Client = Client> {
     if (this.#finalCost) return this.#finalCost;
     const price = this.answer ? undefined : this.quote?.price;
     const actual = price ? actualCost(price, result.data) : null;
-    this.#admission.account.settle(
+    this.#charge(
       finalCharge(price?.requested ?? MINIMUM_CHARGE, actual ?? MINIMUM_CHARGE, result, circumstances),
     );
     return this.#close(result, actual, circumstances.refusal);
   }
 
   /** For a request that was refused after all, before anything ran. It pays 1 point, or nothing in an outage. */
-  cancel(refusal: Refusal): CostReport {
+  cancel(refusal?: Refusal): CostReport {
     if (this.#finalCost) return this.#finalCost;
-    const { account } = this.#admission;
-    account.settle(refusal.kind === 'unavailable' ? 0 : Math.min(account.charged, MINIMUM_CHARGE));
-    return this.#close({ errors: errorsOf(refusal) }, null, refusal);
+    this.#charge(
+      refusal?.kind === 'unavailable' ? 0 : Math.min(this.#admission.account.charged, MINIMUM_CHARGE),
+    );
+    return this.#close({}, null, refusal);
   }
 
-  /** For a request that ended with no result, as when execution throws. It pays what was reserved. */
+  /**
+   * For a request that ended with no result, as when execution throws, or after the last `addPart`.
+   * It pays what was reserved, or what its parts cost if that is more.
+   */
   abort(): CostReport {
-    return this.#finalCost ?? this.#close({}, null);
+    if (this.#finalCost) return this.#finalCost;
+    const actual = this.#parts && this.quote ? actualCost(this.quote.price, this.#parts.data) : null;
+    this.#charge(Math.max(this.#admission.account.charged, actual ?? 0));
+    return this.#close({}, actual);
   }
 
   /**
@@ -95,9 +108,17 @@ export class Ticket<C extends Client = Client> {
    * The stream ends when the budget runs out, or when `signal` aborts.
    */
   stream(source: AsyncIterable<ExecutionResult>, signal?: AbortSignal): ResultStream {
-    if (this.quote?.operation.definition.operation !== OperationTypeNode.SUBSCRIPTION)
-      return this.#streamParts(source, signal);
-    return mapStream(source, { signal, onEnd: this.open(), map: (event) => this.chargeEvent(event) });
+    if (this.isSubscription)
+      return mapStream(source, { signal, onEnd: this.open(), map: (event) => this.chargeEvent(event) });
+    const map = async (part: ExecutionResult) => ({ result: withCost(part, this.addPart(part)) });
+    return mapStream(source, { signal, map, onEnd: () => this.abort() });
+  }
+
+  /** Counts one part of a `@defer` or `@stream` result, and returns what goes in its `extensions.cost`. */
+  addPart(part: ExecutionResult): CostReport {
+    this.#parts ??= new IncrementalResult();
+    this.#parts.add(part);
+    return this.cost;
   }
 
   /**
@@ -105,60 +126,61 @@ export class Ticket<C extends Client = Client> {
    * Call the function that it returns when the subscription ends, to release the client's slot.
    */
   open(): Release {
-    const release = this.#release ?? (() => {});
-    this.#release = undefined;
+    const release = this.#takeSlot() ?? (() => {});
     this.abort();
     return release;
   }
 
   /** Charges one event of an open subscription. Send `result` in its place, and end the subscription if `isLast`. */
-  async chargeEvent(event: ExecutionResult): Promise<{ result: ExecutionResult; isLast?: boolean }> {
-    const { client, operationName, quote } = this.#admission;
-    const account = this.#admission.account.another();
+  async chargeEvent(
+    event: ExecutionResult,
+  ): Promise<{ result: ExecutionResult; cost: CostReport; isLast: boolean }> {
+    const { quote } = this;
+    const [account, verdict] = [this.#admission.account.another(), new Verdict(this.#admission.verdict.mode)];
     const actual = quote ? actualCost(quote.price, event.data) : MINIMUM_CHARGE;
     const charge = quote?.price.plan.hasFreeEvents
       ? 0
       : finalCharge(quote?.price.requested ?? actual, actual, event, {});
-    const refusal = await account.reserve(charge);
-    const ticket = new Ticket({ client, account, refusal, operationName, quote }, undefined, this.#report);
-    if (refusal) return { result: withCost({ errors: errorsOf(refusal) }, ticket.cost), isLast: true };
-    return { result: withCost(event, ticket.#close(event, actual)) };
+    const unpaid = await account.reserve(this.#endedBy ? 0 : charge);
+    this.#endedBy ??= unpaid;
+    verdict.addLimit(this.#endedBy);
+    const ticket = new Ticket({
+      ...this.#admission,
+      account,
+      verdict,
+      costMode: undefined,
+      release: undefined,
+    });
+    const { refusal } = ticket;
+    const cost = refusal ? ticket.cost : ticket.#close(event, actual);
+    return {
+      result: withCost(refusal ? { errors: errorsOf(refusal) } : event, cost),
+      cost,
+      isLast: refusal !== undefined,
+    };
   }
 
-  /** There is no refund, since the budget has been sent with the first part. Any excess is charged at the end. */
-  #streamParts(source: AsyncIterable<ExecutionResult>, signal: AbortSignal | undefined): ResultStream {
-    const { cost, quote } = this;
-    const whole = new IncrementalResult();
-    return mapStream(source, {
-      signal,
-      async map(part) {
-        whole.add(part);
-        return { result: withCost(part, cost) };
-      },
-      onEnd: () => {
-        if (this.#finalCost) return;
-        const actual = quote ? actualCost(quote.price, whole.data) : null;
-        this.#admission.account.settle(Math.max(cost.charged, actual ?? 0));
-        this.#close({}, actual);
-      },
-    });
+  #takeSlot(): Release | undefined {
+    const { release } = this.#admission;
+    this.#admission.release = undefined;
+    return release;
+  }
+
+  /** A request that would have been refused has paid for that, and pays no more. */
+  #charge(points: number): void {
+    if (!this.#admission.verdict.reason) this.#admission.account.settle(points);
   }
 
   #close(result: ExecutionResult, actual: number | null, refusal?: Refusal): CostReport {
-    const { client, operationName, account } = this.#admission;
+    const { client, operationName, account, verdict, report } = this.#admission;
     const cost = this.#costReport(actual, refusal);
-    const reported = refusal ?? account.waived;
+    const reason = this.refusal ?? verdict.reason ?? refusal;
+    const isEnforced = reason === refusal && verdict.mode !== 'shadow';
     this.#finalCost = cost;
-    this.#release?.();
+    this.#takeSlot()?.();
     account.warnOfLowQuotas();
-    const receipt = {
-      client,
-      operationName,
-      cost,
-      refusal: reported && extended(reported, { enforced: reported === refusal }),
-      result: withCost(result, cost),
-    };
-    this.#report(receipt, this.quote);
+    const summary = reason && summaryOf(reason, isEnforced);
+    report({ client: withTermsInForce(client), operationName, cost, refusal: summary }, this.quote, result);
     return cost;
   }
 

@@ -1,7 +1,24 @@
+import type { GraphQLSchema } from 'graphql';
 import type { GraphiQLOptions } from 'graphql-yoga';
-import { Asset } from '../../http/asset.ts';
-import { free, type HttpExchange, type Route, sendPage } from '../../http/exchange.ts';
+import type { IdentifyOrRefuse } from '../../control-plane/clients/identify.ts';
+import { runsTrustedOnly } from '../../control-plane/clients/payers.ts';
+import { fieldWeights } from '../../cost-limit/index.ts';
+import { Asset, assetRoutes } from '../../http/asset.ts';
+import {
+  free,
+  type HttpExchange,
+  onlyGet,
+  type Route,
+  type Routes,
+  sendError,
+  sendPage,
+} from '../../http/exchange.ts';
 import { acceptedBy } from '../../utils/accept.ts';
+import { derived } from '../../utils/derived.ts';
+import type { Api } from '../api.ts';
+
+/** GraphiQL sends its requests to its own path, which is the gateway's in every mode. */
+export const EXPLORER_PATH = '/graphql/explorer';
 
 /** The editor writes its own styles, and holds its fonts and icons as data. */
 const ALLOWED = [
@@ -23,20 +40,47 @@ const graphqlWorker = new Asset('graphiql/graphql-worker.js', async () => (await
 const meterScript = Asset.bundled('graphiql/main.js');
 const meterStyles = Asset.bundled('graphiql/main.css');
 
-export const GRAPHIQL_ASSETS = [
-  script,
-  styles,
-  editorWorker,
-  jsonWorker,
-  graphqlWorker,
-  meterScript,
-  meterStyles,
-];
+const ASSETS = [script, styles, editorWorker, jsonWorker, graphqlWorker, meterScript, meterStyles];
 
-/** Answers a browser with GraphiQL, and passes every other request on. */
-export function withGraphiQL(options: GraphiQLOptions, api: Route): Route {
+/** GraphiQL and what it needs. Its path answers a browser with the page, and passes every other request to `api`. */
+export function graphiqlRoutes(
+  api: Route,
+  weights: Route,
+  options: GraphiQLOptions = { title: 'GraphiQL' },
+): Routes {
   const page = free(async ({ res }) => sendPage(res, await renderPage(options), ALLOWED));
-  return (exchange) => (wantsPage(exchange) ? page : api)(exchange);
+  return {
+    [EXPLORER_PATH]: (exchange) => (wantsPage(exchange) ? page : api)(exchange),
+    '/graphql/weights': weights,
+    ...assetRoutes(ASSETS),
+  };
+}
+
+/** Serves each field's weight, which introspection does not carry, to clients that may introspect. */
+export function weightsRoute(
+  { policy, schema: currentSchema, isSchemaPublic }: Pick<Api, 'policy' | 'schema' | 'isSchemaPublic'>,
+  identifyOrRefuse: IdentifyOrRefuse,
+): Route {
+  const cache = derived(policy, () => new WeakMap<GraphQLSchema, Asset>());
+  // The meter has reported any price for a field that the schema lacks.
+  const alreadyLogged = () => {};
+  return onlyGet(async (exchange) => {
+    const client = await identifyOrRefuse(exchange);
+    if (!client) return undefined;
+    if (runsTrustedOnly(client) || !(await isSchemaPublic()))
+      return sendError(
+        exchange.res,
+        403,
+        'FORBIDDEN',
+        'Weights are shown only to clients that may introspect.',
+      );
+    const [schema, bySchema, { pricing }] = [currentSchema(), cache(), policy()];
+    const weights =
+      bySchema.get(schema) ??
+      new Asset('weights.json', () => JSON.stringify(fieldWeights(schema, pricing, alreadyLogged)));
+    bySchema.set(schema, weights);
+    return weights.send(exchange);
+  });
 }
 
 function wantsPage({ req: { method, headers } }: HttpExchange): boolean {

@@ -1,35 +1,49 @@
-import { type DocumentNode, GraphQLError } from 'graphql';
 import { z } from 'zod';
-import { type GatewayClient, runsTrustedOnly } from '../../control-plane/clients/identify.ts';
-import { type Client, httpError, payerIdOf, RefusalError, rejected } from '../../cost-limit/index.ts';
+import { type GatewayClient, runsTrustedOnly } from '../../control-plane/clients/payers.ts';
+import { payerIdOf, type Refusal, RefusalError, rejected } from '../../cost-limit/index.ts';
+import { badRequest } from '../../http/bodies.ts';
 import { sha256 } from '../../platform/secrets.ts';
-import { badRequest, type RequestParams } from '../graphql/params.ts';
+import type { Documents } from '../documents.ts';
+import type { RequestParams } from '../request/params.ts';
 import type { AutomaticStore } from './automatic-store.ts';
 import type { TrustedDocuments } from './trusted.ts';
 
 const SHA256_HEX = /^[\da-f]{64}$/;
 const persistedQuery = z.object({ version: z.literal(1), sha256Hash: z.string().min(1) });
 
-export type PersistedDocuments = ReturnType<typeof persistedDocuments>;
+const NOT_TRUSTED: Refusal = {
+  ...rejected('PERSISTED_QUERY_REQUIRED', 'This plan runs only trusted documents. Send a "documentId".'),
+  isWaivable: true,
+};
 
 export interface FoundDocument {
   readonly text: string;
   /** Stores a new automatic query. Call it only once the text has validated and been paid for. */
-  readonly register: (() => Promise<void>) | undefined;
+  readonly register?: (() => Promise<void>) | undefined;
+  /** Set if the client's plan does not allow the text. */
+  readonly refusal?: Refusal;
 }
 
-/** Finds the text of a trusted document or an automatic persisted query, and enforces a plan's `persistedOnly`. */
+export function isPersisted({ documentId, extensions }: RequestParams): boolean {
+  return Boolean(documentId) || extensions?.persistedQuery != null;
+}
+
+/** Finds the text of a trusted document or an automatic persisted query, and applies a plan's `persistedOnly`. */
 export function persistedDocuments(
   trusted: TrustedDocuments,
   automatic: AutomaticStore,
-  parseFor: (client: Client, text: string) => Promise<DocumentNode>,
+  documents: Documents,
 ) {
-  async function findDocument({ query, documentId, extensions }: RequestParams, client: GatewayClient) {
+  /** Throws a `RefusalError` for a document that is unknown. */
+  async function find(
+    { query, documentId, extensions }: RequestParams,
+    client: GatewayClient,
+  ): Promise<FoundDocument> {
     if (documentId) {
       if (query) throw badRequest('Send "documentId" or "query", but not both.');
       return { text: trusted.find(documentId) ?? throwNotFound() };
     }
-
+    const matchTrusted = (text: string) => trusted.match(text, () => documents.parseIfValid(client, text));
     const name = automaticName(extensions?.persistedQuery);
     const trustedText = name && trusted.find(name);
     if (trustedText && (!query || query === trustedText)) return { text: trustedText };
@@ -37,29 +51,17 @@ export function persistedDocuments(
     const hash = name?.toLowerCase();
     if (query && hash && hash !== sha256(query)) {
       // Over a WebSocket, Apollo Client sends its own text along with the manifest's id.
-      if (trustedText && (await matchTrusted(query, client)) === trustedText) return { text: trustedText };
+      if (trustedText && matchTrusted(query) === trustedText) return { text: trustedText };
       const message = '"sha256Hash" must be the SHA-256 of "query", in hex.';
-      throw httpError(rejected('PERSISTED_QUERY_HASH_MISMATCH', message));
+      throw new RefusalError(rejected('PERSISTED_QUERY_HASH_MISMATCH', message));
     }
     const text = query || (await registeredText(hash));
-    if (!runsTrustedOnly(client)) return { text, newHash: query && hash };
+    const register =
+      query && hash ? () => automatic.set(hash, text, payerIdOf(client)).catch(() => {}) : undefined;
+    if (!runsTrustedOnly(client)) return { text, register };
     // The manifest's text runs, and never the client's.
-    const textToRun = await matchTrusted(text, client);
-    if (textToRun) return { text, textToRun, newHash: query && hash };
-    const message = 'This plan runs only trusted documents. Send a "documentId".';
-    throw httpError(rejected('PERSISTED_QUERY_REQUIRED', message));
-  }
-
-  /** A text that is too large or does not parse matches nothing. */
-  function matchTrusted(text: string, client: Client): Promise<string | undefined> {
-    return trusted.match(text, () =>
-      parseFor(client, text).catch((error: unknown) => {
-        if (error instanceof RefusalError && error.refusal.kind === 'throttled')
-          throw httpError(error.refusal);
-        if (error instanceof RefusalError || error instanceof GraphQLError) return undefined;
-        throw error;
-      }),
-    );
+    const matched = matchTrusted(text);
+    return matched ? { text: matched, register } : { text, register, refusal: NOT_TRUSTED };
   }
 
   /** The store is only a cache. If it fails, the client sends the text again. */
@@ -68,16 +70,9 @@ export function persistedDocuments(
     return (SHA256_HEX.test(hash) && (await automatic.get(hash).catch(() => {}))) || throwNotFound();
   }
 
-  return {
-    /** Throws a `GraphQLError` for a document that is unknown or not allowed. */
-    async find(params: RequestParams, client: GatewayClient): Promise<FoundDocument> {
-      const { text, textToRun = text, newHash } = await findDocument(params, client);
-      return {
-        text: textToRun,
-        register: newHash ? () => automatic.set(newHash, text, payerIdOf(client)).catch(() => {}) : undefined,
-      };
-    },
-  };
+  const isNeeded = (params: RequestParams, client: GatewayClient) =>
+    !params.query || isPersisted(params) || runsTrustedOnly(client);
+  return { find, isNeeded };
 }
 
 function automaticName(extension: unknown): string | undefined {
@@ -89,5 +84,5 @@ function automaticName(extension: unknown): string | undefined {
 
 /** urql recognises a miss by this exact message. */
 function throwNotFound(): never {
-  throw httpError(rejected('PERSISTED_QUERY_NOT_FOUND', 'PersistedQueryNotFound'));
+  throw new RefusalError(rejected('PERSISTED_QUERY_NOT_FOUND', 'PersistedQueryNotFound'));
 }

@@ -29,14 +29,14 @@ export class TrustedDocuments {
   }
 
   /** The manifest's text of the document that a client has sent, perhaps in another layout. */
-  async match(text: string, parse: () => Promise<DocumentNode | undefined>): Promise<string | undefined> {
+  match(text: string, parse: () => DocumentNode | undefined): string | undefined {
     if (this.#byHash.size === 0) return undefined;
     const hash = sha256(text);
     if (this.#byHash.has(hash)) return text;
     const known = this.#fingerprints.get(hash);
     if (known) return this.#byFingerprint.get(known);
 
-    const document = await parse();
+    const document = parse();
     if (!document) return undefined;
     const fingerprint = fingerprintOf(document);
     const trusted = this.#byFingerprint.get(fingerprint);

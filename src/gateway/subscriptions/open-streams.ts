@@ -1,3 +1,4 @@
+import type { IncomingMessage } from 'node:http';
 import type { ExecutionResult } from 'graphql';
 import { httpError, httpOf, type Refusal } from '../../cost-limit/index.ts';
 import { repeat } from '../../platform/repeat.ts';
@@ -7,7 +8,8 @@ const CHECK_EVERY_MS = 1000;
 const DONE = { done: true, value: undefined } as const;
 
 interface OpenStream {
-  readonly check: () => Promise<Refusal | undefined>;
+  /** The request whose credential it has. Undefined if that is not checked. */
+  readonly req: IncomingMessage | undefined;
   /** Without a refusal, the instance is stopping. */
   end(refusal?: Refusal): void;
 }
@@ -18,50 +20,53 @@ export class OpenStreams {
   #isStopped = false;
   // All at once, so that their credentials are looked up in one statement.
   readonly #stopChecking = repeat(CHECK_EVERY_MS, async () => {
-    await Promise.all([...this.#streams].map((stream) => endIfRefused(stream)));
+    await Promise.all([...this.#streams].map((stream) => this.#endIfRefused(stream)));
   });
+  readonly #refusalOf: (req: IncomingMessage) => Promise<Refusal | undefined>;
 
-  add(
-    source: AsyncIterable<ExecutionResult>,
-    check: OpenStream['check'],
-  ): AsyncIterableIterator<ExecutionResult> {
+  constructor(refusalOf: (req: IncomingMessage) => Promise<Refusal | undefined>) {
+    this.#refusalOf = refusalOf;
+  }
+
+  add(source: AsyncIterable<ExecutionResult>, req: IncomingMessage): AsyncIterableIterator<ExecutionResult> {
     const events = source[Symbol.asyncIterator]();
     let farewell: ExecutionResult | undefined;
-    const stream: OpenStream = {
-      check,
-      end: (refusal) => {
-        if (!this.#streams.delete(stream)) return;
-        farewell = refusal && { errors: [httpError(refusal)] };
-        // That also answers a `next` that is waiting.
-        events.return?.().catch(() => {});
-      },
+    let isOpen = true;
+    const end = (refusal?: Refusal) => {
+      if (!isOpen) return;
+      isOpen = false;
+      farewell = refusal && { errors: [httpError(refusal)] };
+      // That also answers a `next` that is waiting.
+      events.return?.().catch(() => {});
     };
-    this.#streams.add(stream);
-    if (this.#isStopped) stream.end();
+    const untrack = this.track(req, end);
+    const close = () => {
+      untrack();
+      end();
+    };
 
-    const next = async (): Promise<IteratorResult<ExecutionResult>> => {
-      const event = this.#streams.has(stream) ? await events.next() : DONE;
-      if (!event.done && this.#streams.has(stream)) return event;
-      stream.end();
-      const value = farewell;
-      farewell = undefined;
-      return value ? { value } : DONE;
-    };
     return {
       [Symbol.asyncIterator]() {
         return this;
       },
-      next,
+      async next() {
+        const event = isOpen ? await events.next() : DONE;
+        if (!event.done && isOpen) return event;
+        close();
+        const value = farewell;
+        farewell = undefined;
+        return value ? { value } : DONE;
+      },
       async return() {
-        stream.end();
+        close();
         return DONE;
       },
     };
   }
 
-  /** For a stream that is not an iterator. Call the function that this returns when it has ended by itself. */
-  track(check: OpenStream['check'], onEnd: OpenStream['end']): () => void {
-    const stream: OpenStream = { check, end: (refusal) => this.#streams.delete(stream) && onEnd(refusal) };
+  /** Calls `onEnd` to end a stream. Call the function that this returns when it has ended by itself. */
+  track(req: OpenStream['req'], onEnd: OpenStream['end']): () => void {
+    const stream: OpenStream = { req, end: (refusal) => this.#streams.delete(stream) && onEnd(refusal) };
     this.#streams.add(stream);
     if (this.#isStopped) stream.end();
     return () => void this.#streams.delete(stream);
@@ -76,10 +81,10 @@ export class OpenStreams {
     for (const stream of this.#streams) stream.end();
     await this.#stopChecking();
   }
-}
 
-/** An outage or a throttle says nothing of the credential. */
-async function endIfRefused({ check, end }: OpenStream): Promise<void> {
-  const refused = await check();
-  if (refused && [401, 403].includes(httpOf(refused).status ?? 0)) end(refused);
+  /** An outage or a throttle says nothing of the credential. */
+  async #endIfRefused({ req, end }: OpenStream): Promise<void> {
+    const refused = req && (await this.#refusalOf(req));
+    if (refused && [401, 403].includes(httpOf(refused).status ?? 0)) end(refused);
+  }
 }

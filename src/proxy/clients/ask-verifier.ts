@@ -1,5 +1,7 @@
 import { request } from 'undici';
 import { z } from 'zod';
+import { readText } from '../../http/bodies.ts';
+import { parseOrNothing } from '../../utils/exact-json.ts';
 import { givenId } from './ids.ts';
 import type { Claims } from './rule.ts';
 
@@ -29,22 +31,8 @@ export async function askVerifier(
     if (statusCode === 401 || statusCode === 403) return undefined;
     throw new Error(`It answered with the status ${statusCode}.`);
   }
-  const { data, error } = answerSchema.safeParse(await jsonIn(body));
+  const text = await readText(body, MAX_ANSWER_BYTES).finally(() => body.on('error', () => {}).destroy());
+  const { data, error } = answerSchema.safeParse(parseOrNothing(text));
   if (data) return data;
   throw new Error(`Its answer has no valid "${error.issues[0]?.path.join('.') || 'id'}".`);
-}
-
-async function jsonIn(body: AsyncIterable<Buffer>): Promise<unknown> {
-  const chunks: Buffer[] = [];
-  let bytes = 0;
-  for await (const chunk of body) {
-    bytes += chunk.length;
-    if (bytes > MAX_ANSWER_BYTES) throw new Error(`Its answer has over ${MAX_ANSWER_BYTES} bytes.`);
-    chunks.push(chunk);
-  }
-  try {
-    return JSON.parse(Buffer.concat(chunks).toString());
-  } catch {
-    throw new Error('Its answer is not JSON.');
-  }
 }

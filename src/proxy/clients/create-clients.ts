@@ -1,38 +1,58 @@
-import { type Application, type ApplicationServices, invalidCredential } from '../../gateway/index.ts';
+import { isDeepStrictEqual } from 'node:util';
+import { type Identification, invalidCredential } from '../../control-plane/clients/identify.ts';
+import type { Policy } from '../../control-plane/policy/policy.ts';
+import { InputError } from '../../platform/errors.ts';
+import type { Logger } from '../../platform/log.ts';
 import { sha256 } from '../../platform/secrets.ts';
 import { isJwt, type JwtRule, jwtRule } from './jwt-rule.ts';
-import { namedRules } from './named-rules.ts';
-import type { ClientsPolicy } from './policy.ts';
-import type { LivePolicy, NamedRule, Rule } from './rule.ts';
+import type { RulePolicy } from './policy.ts';
+import type { HasPlan, NamedRule, Rule } from './rule.ts';
 import { trustedRule, unverifiedRule, verifiedRule } from './value-rules.ts';
 
-export type Clients = Required<Pick<Application, 'identify' | 'isFamiliar'>>;
+type Clients = Required<Identification<unknown>>;
 
-/**
- * Names clients by `proxy.clients` and `proxy.jwt`. `services.policy` is read at each request. The result holds only
- * caches, so it can be replaced without being closed. Throws an `InputError` if the rules do not fit the policy.
- */
-export function createClients(
-  settings: ClientsPolicy,
-  services: Pick<ApplicationServices, 'policy' | 'log'>,
+interface Settings {
+  readonly policy: Policy;
+  readonly sections: { readonly proxy: { readonly clients: readonly RulePolicy[] } };
+}
+
+/** Names clients by `proxy.clients`. On a reload the rules are replaced only if they have changed, which empties their caches. */
+export function reloadingClients(
+  live: Settings & {
+    readonly log: Logger;
+    onPolicyChange(prepare: (next: Settings) => (() => void) | undefined): void;
+  },
 ): Clients {
-  const { log } = services;
-  const policy: LivePolicy = {
-    isEnforcing: () => services.policy.mode === 'enforce',
-    hasPlan: (name) => Object.hasOwn(services.policy.plans, name),
+  const hasPlan = (name: string) => Object.hasOwn(live.policy.plans, name);
+  let clients = createClients(live, hasPlan, live.log);
+  live.onPolicyChange((settings) => {
+    const next = createClients(settings, hasPlan, live.log);
+    if (isDeepStrictEqual(settings.sections.proxy.clients, live.sections.proxy.clients)) return undefined;
+    return () => {
+      clients = next;
+    };
+  });
+  return {
+    identify: (...given) => clients.identify(...given),
+    isFamiliar: (token) => clients.isFamiliar(token),
   };
+}
+
+/** Throws an `InputError` if the rules do not fit the policy that they come with. */
+function createClients({ policy, sections }: Settings, hasPlan: HasPlan, log: Logger): Clients {
+  const settings = sections.proxy;
   const jwtRules: JwtRule[] = [];
 
   function ruleFor(rule: NamedRule): Rule {
-    if (rule.verifyUrl) return verifiedRule(rule, rule.verifyUrl, policy, log);
+    if (rule.verifyUrl) return verifiedRule(rule, rule.verifyUrl, hasPlan, log);
     if (!rule.jwt) return rule.trusted ? trustedRule(rule) : unverifiedRule(rule);
-    const created = jwtRule(rule, rule.jwt, policy, log);
+    const created = jwtRule(rule, rule.jwt, hasPlan, log);
     jwtRules.push(created);
     return created.identify;
   }
 
-  const rules = namedRules(settings, policy).map(ruleFor);
-  const { trustedProxies } = services.policy;
+  const rules = namedRules(settings.clients, (name) => Object.hasOwn(policy.plans, name)).map(ruleFor);
+  const { trustedProxies } = policy;
   const trustsNoProxy =
     typeof trustedProxies === 'number' ? trustedProxies === 0 : trustedProxies.length === 0;
   if (trustsNoProxy && settings.clients.some(({ trusted }) => trusted))
@@ -57,4 +77,33 @@ export function createClients(
       return jwtRules.some((rule) => rule.isFamiliar(hash));
     },
   };
+}
+
+/** Throws an `InputError` for what the rules get wrong together. */
+function namedRules(clients: readonly RulePolicy[], hasPlan: HasPlan): NamedRule[] {
+  const rules: NamedRule[] = [];
+  for (const [index, given] of clients.entries()) {
+    const rule = { ...given, name: given.name ?? defaultName(given) };
+    for (const setting of ['plan', 'tenantPlan'] as const) {
+      const plan = rule[setting];
+      if (plan !== undefined && !hasPlan(plan))
+        throw new InputError(`proxy.clients.${index}.${setting}: the policy has no plan "${plan}".`);
+    }
+    const rival = rules.find(
+      ({ name, jwt }) => name === rule.name && jwt && rule.jwt && jwt.issuer !== rule.jwt.issuer,
+    );
+    if (rival)
+      throw new InputError(
+        `proxy.clients.${index}.name: "${rule.name}" is taken by the issuer ${rival.jwt?.issuer}. Two issuers' users must not share ids.`,
+      );
+    rules.push(rule);
+  }
+  return rules;
+}
+
+/** It does not depend on the rule's place, so that adding or moving a rule changes no id. */
+function defaultName({ header, cookie = '', jwt }: RulePolicy): string {
+  if (jwt) return `jwt.${sha256(jwt.issuer).slice(0, 8)}`;
+  if (header) return `header.${header.toLowerCase()}`;
+  return `cookie.${cookie.replace(/[^\w-]/g, (sign) => `.${sign.charCodeAt(0).toString(16)}`)}`;
 }

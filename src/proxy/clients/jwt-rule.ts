@@ -6,10 +6,10 @@ import type { Logger } from '../../platform/log.ts';
 import { sha256 } from '../../platform/secrets.ts';
 import { atMost } from '../../utils/at-most.ts';
 import { isRecord } from '../../utils/is-record.ts';
-import { givenId, unverifiedId } from './ids.ts';
+import { givenId } from './ids.ts';
 import { IssuerKeys } from './issuer-keys.ts';
 import type { JwtPolicy } from './policy.ts';
-import { type Claims, identityOf, type LivePolicy, type NamedRule, type Rule } from './rule.ts';
+import { type Claims, type HasPlan, identityOf, type NamedRule, type Rule, unchecked } from './rule.ts';
 
 const COMPACT_JWT = /^eyJ[\w-]*\.[\w-]*\.[\w-]*$/;
 const MAX_CACHED = 50_000;
@@ -28,7 +28,7 @@ export interface JwtRule {
 }
 
 /** Clients who are a claim of one issuer's JWTs. */
-export function jwtRule(rule: NamedRule, jwt: JwtPolicy, policy: LivePolicy, log: Logger): JwtRule {
+export function jwtRule(rule: NamedRule, jwt: JwtPolicy, hasPlan: HasPlan, log: Logger): JwtRule {
   const keys = new IssuerKeys(jwt.jwksUrl);
   const verified = new LRUCache<string, { claims: Claims; until: number }>(atMost(MAX_CACHED));
   const options = {
@@ -42,12 +42,11 @@ export function jwtRule(rule: NamedRule, jwt: JwtPolicy, policy: LivePolicy, log
     try {
       payload = await keys.verify(token, options);
     } catch (error) {
-      if (policy.isEnforcing()) throw error;
       if (performance.now() - loggedAt > LOG_EVERY_MS) {
         loggedAt = performance.now();
         log.error({ issuer: jwt.issuer, reason: messageOf(error) }, "Cannot fetch the issuer's keys");
       }
-      return { id: unverifiedId(token), plan: rule.plan, isUnverified: true };
+      throw unchecked();
     }
     const claims = payload && claimsIn(payload, jwt);
     if (!claims) {
@@ -56,7 +55,7 @@ export function jwtRule(rule: NamedRule, jwt: JwtPolicy, policy: LivePolicy, log
     }
     const expiresAt = ((payload?.exp ?? Number.POSITIVE_INFINITY) + jwt.clockToleranceSeconds) * 1000;
     verified.set(hash, { claims, until: Math.min(Date.now() + TRUSTED_FOR_MS, expiresAt) });
-    return identityOf(claims, rule, policy);
+    return identityOf(claims, rule, hasPlan);
   }
 
   return {
@@ -64,7 +63,7 @@ export function jwtRule(rule: NamedRule, jwt: JwtPolicy, policy: LivePolicy, log
       if (!isJwt(token)) return undefined;
       const hash = sha256(token);
       const known = verified.get(hash);
-      if (known && known.until > Date.now()) return identityOf(known.claims, rule, policy);
+      if (known && known.until > Date.now()) return identityOf(known.claims, rule, hasPlan);
       return isMeantFor(token, jwt) ? verify(token, hash) : undefined;
     },
     isFamiliar: (tokenHash) => verified.has(tokenHash),

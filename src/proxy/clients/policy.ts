@@ -62,10 +62,8 @@ const rule = ruleSettings.check(({ value, issues }) => {
   if (message) issues.push({ code: 'custom', path: key ? [key] : [], input: value, message });
 });
 
-/** The settings under `proxy` that name clients. */
-export const clientsSettings = { clients: section(z.array(rule), []), jwt: jwt.nullish() };
-
-export type ClientsPolicy = z.output<z.ZodObject<typeof clientsSettings>>;
+/** `proxy.clients`. */
+export const clientRules = section(z.array(rule), []);
 
 function mistakeIn(given: RulePolicy): [key: keyof RulePolicy | undefined, message: string] | undefined {
   const { header, cookie, jwt, trusted, verifyUrl } = given;

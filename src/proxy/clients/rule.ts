@@ -1,4 +1,7 @@
-import { holdsKey, type Identify, type Identity } from '../../gateway/index.ts';
+import type { Identify } from '../../control-plane/clients/identify.ts';
+import { holdsKey } from '../../control-plane/clients/ids.ts';
+import type { Identity } from '../../control-plane/clients/payers.ts';
+import { type Refusal, RefusalError, unavailable } from '../../cost-limit/index.ts';
 import { clientId, tenantId } from './ids.ts';
 import type { RulePolicy } from './policy.ts';
 
@@ -19,11 +22,8 @@ export interface Claims {
   readonly tenantPlan?: string | null | undefined;
 }
 
-/** What a rule needs of the policy in force. Both are asked at each request. */
-export interface LivePolicy {
-  isEnforcing(): boolean;
-  hasPlan(name: string): boolean;
-}
+/** Whether the policy in force has a plan. It is asked at each request. */
+export type HasPlan = (name: string) => boolean;
 
 export interface NamedRule extends RulePolicy {
   /** What its ids start with. */
@@ -34,18 +34,25 @@ export interface NamedRule extends RulePolicy {
 export function identityOf(
   { id, plan, tenant, tenantPlan }: Claims,
   rule: NamedRule,
-  policy: LivePolicy,
+  hasPlan: HasPlan,
 ): Identity {
   return {
     id: clientId(rule.name, id),
-    plan: plan && policy.hasPlan(plan) ? plan : rule.plan,
+    plan: plan && hasPlan(plan) ? plan : rule.plan,
     tenant: tenant
       ? {
           id: tenantId(rule.name, tenant),
-          plan: tenantPlan && policy.hasPlan(tenantPlan) ? tenantPlan : rule.tenantPlan,
+          plan: tenantPlan && hasPlan(tenantPlan) ? tenantPlan : rule.tenantPlan,
         }
       : undefined,
   };
+}
+
+/** For a credential that cannot be checked. A mode that enforces no limit serves its caller as an address. */
+export function unchecked(
+  refusal: Refusal = unavailable('Credentials cannot be checked right now.'),
+): RefusalError {
+  return new RefusalError({ ...refusal, isWaivable: true });
 }
 
 /** The value of the rule's header or cookie. One of the gateway's own keys is never hashed, or sent to a verifier. */

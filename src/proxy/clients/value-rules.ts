@@ -1,8 +1,8 @@
-import { httpError, RefusalError, rejected } from '../../cost-limit/index.ts';
+import { httpError, rejected } from '../../cost-limit/index.ts';
 import type { Identity } from '../../gateway/index.ts';
 import type { Logger } from '../../platform/log.ts';
 import { clientId, MAX_ID_LENGTH, unverifiedId } from './ids.ts';
-import { identityOf, type LivePolicy, type NamedRule, type Rule, sourceOf, valueFor } from './rule.ts';
+import { type HasPlan, identityOf, type NamedRule, type Rule, sourceOf, valueFor } from './rule.ts';
 import { Verifier } from './verifier.ts';
 
 /** A header that a load balancer sets. From anyone else, it is ignored. */
@@ -20,22 +20,16 @@ export function trustedRule(rule: NamedRule): Rule {
 export function unverifiedRule(rule: NamedRule): Rule {
   return (request) => {
     const value = valueFor(rule, request);
-    return value === undefined ? undefined : unverified(value, rule);
+    return value === undefined ? undefined : { id: unverifiedId(value), plan: rule.plan, isUnverified: true };
   };
 }
 
-export function verifiedRule(rule: NamedRule, url: string, policy: LivePolicy, log: Logger): Rule {
+export function verifiedRule(rule: NamedRule, url: string, hasPlan: HasPlan, log: Logger): Rule {
   const verifier = new Verifier(url, rule, log);
 
   async function verify(value: string, address: string): Promise<Identity | undefined> {
-    try {
-      const claims = await verifier.verify(value, address);
-      if (claims) return identityOf(claims, rule, policy);
-    } catch (error) {
-      if (!(error instanceof RefusalError)) throw error;
-      if (policy.isEnforcing()) throw httpError(error.refusal);
-      return unverified(value, rule);
-    }
+    const claims = await verifier.verify(value, address);
+    if (claims) return identityOf(claims, rule, hasPlan);
     if (rule.skipInvalid) return undefined;
     throw httpError(rejected('INVALID_CREDENTIAL', `The ${sourceOf(rule)} is unknown, expired or revoked.`));
   }
@@ -44,8 +38,4 @@ export function verifiedRule(rule: NamedRule, url: string, policy: LivePolicy, l
     const value = valueFor(rule, request);
     return value === undefined ? undefined : verify(value, address);
   };
-}
-
-function unverified(value: string, { plan }: NamedRule): Identity {
-  return { id: unverifiedId(value), plan, isUnverified: true };
 }

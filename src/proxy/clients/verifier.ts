@@ -1,5 +1,5 @@
 import { LRUCache } from 'lru-cache';
-import { RefusalError, throttled, unavailable } from '../../cost-limit/index.ts';
+import { throttled } from '../../cost-limit/index.ts';
 import { messageOf } from '../../platform/errors.ts';
 import type { Logger } from '../../platform/log.ts';
 import { sha256 } from '../../platform/secrets.ts';
@@ -9,7 +9,7 @@ import { LocalRateLimiter } from '../../utils/local-rate-limiter.ts';
 import { Semaphores } from '../../utils/semaphores.ts';
 import { askVerifier } from './ask-verifier.ts';
 import type { RulePolicy } from './policy.ts';
-import { type Claims, sourceOf } from './rule.ts';
+import { type Claims, sourceOf, unchecked } from './rule.ts';
 
 const DEFAULTS = { cacheSeconds: 60, staleSeconds: 900, timeoutSeconds: 2 };
 const MAX_CACHED = 50_000;
@@ -119,7 +119,7 @@ export class Verifier {
     // In an outage, good values name no client either.
     if (this.#isFailing) refuseAsUnavailable();
     const problem = 'This address has sent too many unknown credentials.';
-    throw new RefusalError(throttled('RATE_LIMITED', problem, wait, 'lookups'));
+    throw unchecked(throttled('RATE_LIMITED', problem, wait, 'lookups'));
   }
 
   async #ask(value: string, signal: AbortSignal): Promise<Claims | undefined> {
@@ -144,5 +144,5 @@ export class Verifier {
 }
 
 function refuseAsUnavailable(): never {
-  throw new RefusalError(unavailable('Credentials cannot be checked right now.'));
+  throw unchecked();
 }

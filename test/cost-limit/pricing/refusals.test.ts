@@ -52,7 +52,7 @@ test.for([
     expect(() => meter.price({ query })).toThrow(problem);
     const ticket = await meter.admit({ query, client });
     if (!ticket.refusal) ticket.settle({ data: {} });
-    expect(receipts).toMatchObject([{ refusal: { ...refusal, enforced: mode === 'enforce' } }]);
+    expect(receipts).toMatchObject([{ refusal: { code, enforced: mode === 'enforce' } }]);
   }
 });
 

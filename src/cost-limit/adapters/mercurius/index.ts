@@ -2,7 +2,7 @@ import type { FastifyInstance, FastifyRequest } from 'fastify';
 import type { MercuriusContext } from 'mercurius';
 import { isRecord } from '../../../utils/is-record.ts';
 import { assertValidOptions, SERVER_PLUGIN } from '../../check-options.ts';
-import { meterLoggerOf } from '../logger.ts';
+import { meterLoggerOf } from '../../logger.ts';
 import type { RequestHeaders, CostLimitOptions as ServerOptions } from '../options.ts';
 import { ServerMeter } from '../server-meter.ts';
 import { isFastify, trapsFor } from '../wrong-server.ts';

@@ -1,6 +1,5 @@
 import type { Plugin } from 'graphql-yoga';
 import { assertDocumentSize } from '../../pricing/documents.ts';
-import { MAX_REPORTED_ERRORS } from '../../pricing/limits.ts';
 import { operationIn } from '../../pricing/operation.ts';
 import { RefusalError } from '../../refusal.ts';
 import { httpError } from '../http.ts';
@@ -34,18 +33,7 @@ export function useDocumentLimits<Context extends object>({
       if (!operation || operation.ticket) return;
       const { variables, operationName } = context.params;
       operation.args = { schema, document: documentAST, variableValues: variables, operationName };
-      setValidationFn((schema, document, rules, options, ...rest) => {
-        const bounded = { maxErrors: MAX_REPORTED_ERRORS, ...options };
-        try {
-          return guard.validate(operation.caller, () =>
-            validateFn(schema, document, rules, bounded, ...rest),
-          );
-        } catch (error) {
-          // It is returned, so that Yoga caches it.
-          if (error instanceof RefusalError) return [httpError(error.refusal)];
-          throw error;
-        }
-      });
+      setValidationFn(guard.validator(operation.caller, validateFn));
     },
   };
 }

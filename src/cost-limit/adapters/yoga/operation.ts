@@ -4,16 +4,17 @@ import { extended } from '../../../utils/extended.ts';
 import { isAsyncIterable } from '../../../utils/is-async-iterable.ts';
 import { asRecord } from '../../../utils/is-record.ts';
 import type { Client } from '../../client.ts';
-import type { AdmitRequest, Quote, QuoteDecision } from '../../options.ts';
+import type { AdmitRequest } from '../../options.ts';
 import type { Refusal } from '../../refusal.ts';
 import { withCost } from '../../settlement/report.ts';
 import type { Ticket } from '../../settlement/ticket.ts';
 import { budgetHeaders } from '../budget-headers.ts';
 import { refusalOf } from '../http.ts';
 import { requestIn } from '../node-request.ts';
-import { costModeOf, type ServerMeter } from '../server-meter.ts';
+import type { ServerMeter } from '../server-meter.ts';
 import { refusedResult, settleResult } from '../settle.ts';
-import type { CostLimitContext, CostLimitHooks } from './options.ts';
+import type { CostLimitContext } from './options.ts';
+import { askPlugins, type CostLimitHooks } from './quote-hook.ts';
 
 export type Result = ExecutionResult | AsyncIterable<ExecutionResult>;
 
@@ -66,7 +67,7 @@ export class YogaOperation<Context extends object> {
   }
 
   get isEstimate(): boolean {
-    return costModeOf(this.#request) === 'estimate';
+    return this.#request.headers.get('graphql-cost')?.toLowerCase() === 'estimate';
   }
 
   identify(): Client | Promise<Client> {
@@ -92,7 +93,7 @@ export class YogaOperation<Context extends object> {
       variables: variableValues,
       operationName,
       estimatorContext: this.#context,
-      onQuote: this.#host.plugins.length > 0 ? (quote) => this.#askPlugins(quote, client) : undefined,
+      onQuote: (quote) => askPlugins(this.#host.plugins, { quote, client, context: this.#context }),
     };
     const { server, identifiesFirst } = this.#host;
     const ticket = this.#keep(await server.admit(this.#request, request, this.#context));
@@ -161,20 +162,6 @@ export class YogaOperation<Context extends object> {
     this.ticket = ticket;
     Object.assign(this.#context, { costLimit: ticket } satisfies CostLimitContext);
     return ticket;
-  }
-
-  async #askPlugins(quote: Quote, client: Client): Promise<QuoteDecision | undefined> {
-    try {
-      for (const plugin of this.#host.plugins) {
-        const asked = plugin.onQuote?.({ quote, client, context: this.#context });
-        const answer = asked && (await asked);
-        if (answer) return { answer };
-      }
-      return undefined;
-    } catch (error) {
-      if (!(error instanceof GraphQLError)) throw error;
-      return { refusal: refusalOf([error]) };
-    }
   }
 
   async #buildContext(): Promise<void> {

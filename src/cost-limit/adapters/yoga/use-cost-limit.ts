@@ -2,19 +2,13 @@ import type { ExecutionArgs, ExecutionResult, GraphQLSchema } from 'graphql';
 import type { GraphQLParams, Plugin } from 'graphql-yoga';
 import { isAsyncIterable } from '../../../utils/is-async-iterable.ts';
 import { assertValidOptions, YOGA_PLUGIN } from '../../check-options.ts';
-import type { MeterLogger } from '../../options.ts';
-import { rejected } from '../../refusal.ts';
-import { logWarning } from '../../settlement/quota-warnings.ts';
-import { httpErrorsOf } from '../http.ts';
-import { type FieldsFirstLogger, meterLoggerOf } from '../logger.ts';
+import { type FieldsFirstLogger, type MeterLogger, meterLoggerOf } from '../../logger.ts';
 import { ServerMeter } from '../server-meter.ts';
-import { refusedResult } from '../settle.ts';
+import { refusedResult, refuseStream } from '../settle.ts';
 import { isFastify, trapsFor, trapsForUncalled, wrongServer } from '../wrong-server.ts';
 import { useDocumentLimits } from './document-limits.ts';
 import { OPERATION, type Result, type Tracked, type YogaHost, YogaOperation } from './operation.ts';
 import type { CostLimitContext, CostLimitPlugin, YogaCostLimitOptions } from './options.ts';
-
-const STREAM_IN_BATCH = 'A batch cannot hold a subscription, @defer or @stream. Send it alone.';
 
 type MaybePromise<Value> = Value | Promise<Value>;
 
@@ -42,7 +36,7 @@ export function useCostLimit<Context extends object = object>(
   server.serverLogger = {
     ...console,
     warn: (message) =>
-      queueMicrotask(() => logWarning(host.getEnveloped ? server.serverLogger : console, message)),
+      queueMicrotask(() => (host.getEnveloped ? server.serverLogger : console).warn(message)),
   };
 
   function setContextState(context: object & Tracked<Context>, state: 'built' | 'failed'): void {
@@ -150,11 +144,7 @@ export function useCostLimit<Context extends object = object>(
   // A mistake in the prices stops the server as it starts. A schema that arrives later must not stop its requests.
   const onSchemaChange = ({ schema }: { schema: GraphQLSchema }) =>
     server.meter.setSchema(schema, { ignoreUnknownNames: host.getEnveloped !== undefined });
-  return Object.assign(plugin, trapsFor('Yoga'), {
-    meter: server.meter,
-    parseFor: guard.parseInTurn.bind(guard),
-    onSchemaChange,
-  });
+  return Object.assign(plugin, trapsFor('Yoga'), { meter: server.meter, onSchemaChange });
 }
 
 Object.assign(useCostLimit, trapsForUncalled('useCostLimit'));
@@ -175,11 +165,4 @@ function loggerOf({ logger = console, log }: { logger?: MeterLogger; log?: Field
 
 function isMetered(result: ExecutionResult): boolean {
   return isAsyncIterable(result) || result.extensions?.cost !== undefined;
-}
-
-/** Yoga would send a stream in a batch as `{}`, and leave it open. */
-function refuseStream(result: Result & ExecutionResult): ExecutionResult {
-  if (!isAsyncIterable(result)) return result;
-  void result[Symbol.asyncIterator]().return?.();
-  return { errors: httpErrorsOf(rejected('BAD_REQUEST', STREAM_IN_BATCH)), extensions: result.extensions };
 }

@@ -1,0 +1,195 @@
+import { Readable } from 'node:stream';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { type FreeAllowance, payerIdOf, type Refusal } from '../cost-limit/index.ts';
+import { codingOf, decoded } from '../http/compression.ts';
+import type { Release } from '../utils/concurrency-counter.ts';
+import { itemsOf, parseOrNothing } from '../utils/exact-json.ts';
+import { asRecord } from '../utils/is-record.ts';
+import { Semaphores } from '../utils/semaphores.ts';
+import type { Answer } from './answer.ts';
+import { type Framing, framesOf, framingOf } from './frames.ts';
+import type { ProxyPolicy } from './policy.ts';
+import type { Admitted } from './relayed-operation.ts';
+import type { SharedStreams } from './shared-streams.ts';
+import { UpstreamFailure } from './upstream-failure.ts';
+
+const SMALL_ANSWER_BYTES = 512 * 1024;
+const LARGE_ANSWERS_PER_CLIENT = 4;
+const BYTE_ORDER_MARK = '\xef\xbb\xbf';
+
+/** A body as it was sent, and its text without any coding. */
+interface WholeBody {
+  readonly bytes: Buffer;
+  readonly text: string;
+}
+
+/** How an answer holds its results. Undefined if it has none to price. */
+export function formatOf(
+  { exchange, sent, operationId }: Admitted,
+  { status, headers }: Answer,
+): Framing | 'json' | undefined {
+  if (exchange.req.method === 'HEAD' || status === 204 || status === 304) return undefined;
+  if (status === 202 && operationId !== undefined) return undefined;
+  return framingOf(headers['content-type']) ?? (sent.json === undefined ? undefined : 'json');
+}
+
+/**
+ * Reads the upstream's answers, and settles their operations. It works on Latin-1 text, where each character is one
+ * byte. So every byte is kept whatever the charset, and pricing needs only the keys, which are ASCII.
+ * A `body` is the answer's own, or in shadow mode a copy.
+ */
+export class AnswerMeter {
+  readonly #allowance: FreeAllowance;
+  readonly #sharedStreams: SharedStreams;
+  readonly #limits: ProxyPolicy;
+  readonly #largeAnswers: Semaphores;
+
+  constructor(allowance: FreeAllowance, sharedStreams: SharedStreams, limits: ProxyPolicy) {
+    this.#allowance = allowance;
+    this.#sharedStreams = sharedStreams;
+    this.#limits = limits;
+    const stallMs = limits.timeoutSeconds * 1000;
+    this.#largeAnswers = new Semaphores({ size: LARGE_ANSWERS_PER_CLIENT, maxWaiters: 1000, stallMs });
+  }
+
+  /** It needs no promise for a body that is small, plain and already here. Throws an `UpstreamFailure`. */
+  read({ operations }: Admitted, answer: Answer, body: Buffer | Readable): WholeBody | Promise<WholeBody> {
+    const isPlain = !codingOf(answer.headers['content-encoding']);
+    const isSmall =
+      Buffer.isBuffer(body) && body.length <= Math.min(SMALL_ANSWER_BYTES, this.#limits.maxResponseBytes);
+    if (isSmall && isPlain) return { bytes: body, text: body.toString('latin1') };
+    const { client } = operations[0].operation;
+    const collect = (source: Readable) => this.#collect(source, payerIdOf(client), client.mode === 'enforce');
+    return collect(asStream(body)).then(async (bytes) => ({
+      bytes,
+      text: (isPlain ? bytes : await collect(withoutCoding(answer, bytes))).toString('latin1'),
+    }));
+  }
+
+  /** Returns the text for the client. In a batch, `ownResults` go in the places of operations that were not sent on. */
+  settle(
+    { sent, operations }: Admitted,
+    { status }: Answer,
+    given: string,
+    addsCost = false,
+    ownResults: readonly (string | undefined)[] = [],
+  ): string {
+    return this.#allowance.measure(payerIdOf(operations[0].operation.client), () => {
+      const mark = given.startsWith(BYTE_ORDER_MARK) ? BYTE_ORDER_MARK : '';
+      const text = given.slice(mark.length);
+      const parsed = parseOrNothing(text);
+      if (!sent.isBatch) return mark + operations[0].answered(text, parsed, status, addsCost);
+
+      const going = operations.filter(({ goesUpstream }) => goesUpstream);
+      if (!Array.isArray(parsed) || parsed.length !== going.length) {
+        for (const each of going) each.answered(text, undefined, status, false);
+        return given;
+      }
+      const results = itemsOf(text).map((item, at) =>
+        going[at]?.answered(item, parsed[at], status, addsCost),
+      );
+      return `[${operations.map((_, at) => ownResults[at] ?? results.shift())}]`;
+    });
+  }
+
+  /** Its operations pay what they reserved. One that a shared stream has accepted goes on there. */
+  settleUnread({ operations, operationId }: Admitted, { status }: Answer, reason?: Refusal): void {
+    if (status === 202 && operationId !== undefined) return;
+    for (const operation of operations) operation.settle(undefined, status, reason);
+  }
+
+  /** Yields each event or part for the client, once it has been paid for. Throws an `UpstreamFailure`. */
+  frames(
+    admitted: Admitted,
+    answer: Answer,
+    body: Buffer | Readable,
+    framing: Framing,
+  ): AsyncGenerator<string> {
+    return this.#paid(
+      admitted,
+      framesOf(withoutCoding(answer, body), framing, this.#limits.maxResponseBytes),
+      framing,
+    );
+  }
+
+  async *#paid(
+    { exchange, sent, operations: [first] }: Admitted,
+    frames: AsyncIterable<string>,
+    framing: Framing,
+  ): AsyncGenerator<string, void, void> {
+    const { maxResponseBytes } = this.#limits;
+    // A stream that was opened with no operation has the results of other requests, each under its id.
+    const { stream: shared, close } = (sent.json === undefined && this.#sharedStreams.open(exchange)) || {};
+    let bytes = 0;
+    try {
+      for await (const frame of frames) {
+        // The meter keeps the parts of a deferred result until it has them all.
+        bytes += shared || first.ticket.isSubscription ? 0 : frame.length;
+        if (bytes > maxResponseBytes) throw UpstreamFailure.tooLarge(maxResponseBytes);
+        const json = framing.jsonIn(frame) ?? '';
+        const parsed = this.#allowance.measure(
+          payerIdOf(first.operation.client),
+          () => json && parseOrNothing(json),
+        );
+        const { id, payload } = asRecord(parsed);
+        const running = shared?.get(id);
+        if (payload === undefined) shared?.end(id);
+        // A result that was on its way when its operation ended is not paid for.
+        else if (shared && !running) continue;
+
+        const relayed = await (running?.relayed ?? first).add(json, parsed);
+        if (relayed.farewell === undefined) {
+          yield relayed.text === json ? frame : framing.withJson(frame, relayed.text);
+        } else if (running) {
+          running.stop();
+          shared?.end(id);
+          const named = `{"id":${JSON.stringify(id)}`;
+          yield `event: next\ndata: ${named},"payload":${relayed.farewell}}\n\nevent: complete\ndata: ${named}}\n\n`;
+        } else return yield framing.farewell(relayed.farewell);
+      }
+    } finally {
+      close?.();
+    }
+  }
+
+  /** A large answer takes its client's turn, since it may be priced at a single point. Meanwhile TCP holds the upstream back. */
+  async #collect(body: Readable, payerId: string, isEnforced: boolean): Promise<Buffer> {
+    const { maxResponseBytes, timeoutSeconds } = this.#limits;
+    const [chunks, deadline]: [Buffer[], number] = [[], performance.now() + timeoutSeconds * 1000];
+    const msToWait = () => (isEnforced ? this.#allowance.msToWait(payerId) : 0);
+    let bytes = 0;
+    let release: Release | undefined;
+    try {
+      for await (const chunk of body) {
+        chunks.push(chunk);
+        bytes += chunk.length;
+        if (bytes > maxResponseBytes) throw UpstreamFailure.tooLarge(maxResponseBytes);
+        if (bytes > SMALL_ANSWER_BYTES) release ??= (await this.#largeAnswers.acquire(payerId)) ?? tooMany();
+      }
+      for (let wait = release ? msToWait() : 0; wait > 0; wait = msToWait()) {
+        if (performance.now() + wait > deadline) throw UpstreamFailure.timeout(timeoutSeconds);
+        await sleep(wait);
+      }
+      return Buffer.concat(chunks);
+    } catch (error) {
+      throw UpstreamFailure.broken(error);
+    } finally {
+      if (release) this.#allowance.spendOnBytes(payerId, bytes);
+      release?.();
+    }
+  }
+}
+
+function withoutCoding({ headers }: Answer, body: Buffer | Readable): Readable {
+  const plain = decoded(asStream(body), codingOf(headers['content-encoding']));
+  if (plain) return plain;
+  throw new UpstreamFailure('unusable', 'answered in an encoding that was not asked for.');
+}
+
+function asStream(body: Buffer | Readable): Readable {
+  return Buffer.isBuffer(body) ? Readable.from(body) : body;
+}
+
+function tooMany(): never {
+  throw new UpstreamFailure('unusable', 'is sending this client too many large answers at once.');
+}

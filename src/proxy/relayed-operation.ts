@@ -1,0 +1,152 @@
+import { type ExecutionResult, GraphQLError } from 'graphql';
+import { type CostReport, type Refusal, type Ticket, unavailable } from '../cost-limit/index.ts';
+import type { Operation } from '../gateway/operation.ts';
+import type { Pipeline, SentRequest } from '../gateway/pipeline.ts';
+import type { HttpExchange } from '../http/exchange.ts';
+import { withMember } from '../utils/exact-json.ts';
+import { asRecord, isRecord } from '../utils/is-record.ts';
+import { jsonOf } from './own-results.ts';
+import { UpstreamFailure } from './upstream-failure.ts';
+import { withVisibleIntrospection } from './visible-introspection.ts';
+
+/** It stands for the upstream's own, so that nothing in those can reach a log or a metric's label. */
+const UPSTREAM_ERRORS = [
+  new GraphQLError('The upstream answered with errors.', { extensions: { code: 'UPSTREAM_ERRORS' } }),
+];
+
+/** On one socket or stream. It is more than any plan allows, and so a bound for the modes that enforce no plan. */
+export const MAX_OPERATIONS = 1000;
+
+/** The operations of one request. They have one client, and there is at least one. */
+export type Operations = readonly [RelayedOperation, ...RelayedOperation[]];
+
+/** A request that has been through the pipeline. */
+export interface Admitted {
+  readonly exchange: HttpExchange;
+  readonly sent: SentRequest;
+  /** With those of a batch that were refused. */
+  readonly operations: Operations;
+  /** Set if it starts or ends an operation of a shared stream. */
+  readonly operationId: string | undefined;
+}
+
+/** What the client gets for one result of a stream. A `farewell` is a refusal's JSON, which ends the stream. */
+export type Relayed =
+  { readonly text: string; readonly farewell?: undefined } | { readonly farewell: string };
+
+/**
+ * Closes an operation's ticket with what the upstream sends for it: one result, the parts of one, or events.
+ * Each comes both parsed, for pricing, and as text, to which only the cost is added.
+ */
+export class RelayedOperation {
+  readonly operation: Operation;
+  readonly ticket: Ticket;
+  /** Set if the operation introspects a schema that has hidden parts. */
+  readonly #introspection: Record<string, unknown> | undefined;
+  readonly #pipeline: Pipeline;
+  #isInParts = false;
+  #release: (() => void) | undefined;
+
+  constructor(
+    pipeline: Pipeline,
+    operation: Operation,
+    ticket: Ticket,
+    introspection?: Record<string, unknown>,
+  ) {
+    this.#pipeline = pipeline;
+    this.operation = operation;
+    this.ticket = ticket;
+    this.#introspection = introspection;
+    if (ticket.answer) ticket.settle(ticket.answer);
+  }
+
+  /** False for an operation that is refused, or that asks only for an estimate. */
+  get goesUpstream(): boolean {
+    return !this.ticket.refusal && !this.ticket.answer;
+  }
+
+  /** For an operation that does not go upstream. */
+  ownResult(): Promise<ExecutionResult> {
+    return this.#pipeline.ownResult(this.ticket);
+  }
+
+  /** For an answer that is not a stream. `parsed` is undefined if it could not be read, which earns no refund. */
+  settle(parsed: unknown, status = 200, reason?: Refusal): CostReport {
+    const refusal = status === 503 ? unavailable('The upstream is unavailable.') : reason;
+    try {
+      return this.ticket.settle(resultIn(parsed, status >= 400), { refusal });
+    } catch (error) {
+      throw error instanceof RangeError
+        ? new UpstreamFailure('unusable', 'answered with lists nested too deeply.')
+        : error;
+    }
+  }
+
+  /** Settles with one result, and returns its text for the client. */
+  answered(text: string, parsed: unknown, status: number, addsCost: boolean): string {
+    const cost = this.settle(parsed, status);
+    if (isResult(parsed)) return this.#written(text, parsed, addsCost ? cost : undefined);
+    if (this.#introspection && status < 300) throw new UpstreamFailure('unusable', 'did not answer in JSON.');
+    return text;
+  }
+
+  /** Charges one message of a stream. Most protocols wrap the result in a `payload`, and some send other things too. */
+  async add(text: string, parsed: unknown): Promise<Relayed> {
+    const isWrapped = isRecord(parsed) && 'payload' in parsed;
+    const result = isWrapped ? parsed.payload : parsed;
+    if (!isRecord(result) || !(isResult(result) || 'hasNext' in result)) return { text };
+    let cost: CostReport | undefined;
+    if (this.ticket.isSubscription) {
+      this.#release ??= this.ticket.open();
+      const event = await this.ticket.chargeEvent(resultIn(result));
+      if (event.isLast) return { farewell: jsonOf(event.result) };
+      ({ cost } = event);
+    } else {
+      this.#isInParts ||= result.hasNext === true;
+      cost = this.#isInParts ? this.ticket.addPart(result) : this.settle(result);
+    }
+    const write = (json = '') => this.#written(json, result, cost);
+    return { text: isWrapped ? withMember(text, 'payload', write) : write(text) };
+  }
+
+  /** The upstream did no work if it was not reached, so that is refunded. */
+  fail({ refusal }: UpstreamFailure): void {
+    if (refusal.kind === 'unavailable') this.ticket.cancel(refusal);
+    else this.ticket.settle({ errors: refusal.errors });
+  }
+
+  /** Call it however the operation ends. */
+  end(): void {
+    this.#release?.();
+    this.#release = () => {};
+    this.ticket.abort();
+  }
+
+  #written(text: string, result: Record<string, unknown>, cost: CostReport | undefined): string {
+    const visible = this.#introspection
+      ? withVisibleIntrospection(text, result.data, this.#introspection)
+      : text;
+    if (!cost || this.operation.client.mode === 'shadow') return visible;
+    const json = JSON.stringify(cost);
+    if (!('extensions' in result)) {
+      // The text is not read again.
+      const end = visible.lastIndexOf('}');
+      return `${visible.slice(0, end)},"extensions":{"cost":${json}}${visible.slice(end)}`;
+    }
+    return withMember(visible, 'extensions', (given = '') =>
+      withMember(isRecord(result.extensions) ? given : '{}', 'cost', () => json),
+    );
+  }
+}
+
+function isResult(parsed: unknown): parsed is Record<string, unknown> {
+  return isRecord(parsed) && ('data' in parsed || 'errors' in parsed);
+}
+
+function resultIn(parsed: unknown, hasFailed = false): ExecutionResult {
+  const { data, errors } = asRecord(parsed);
+  if (!isRecord(data)) return { data: null, errors: UPSTREAM_ERRORS };
+  return hasFailed || (Array.isArray(errors) && errors.length > 0)
+    ? { data, errors: UPSTREAM_ERRORS }
+    : { data };
+}
