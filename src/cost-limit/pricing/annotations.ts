@@ -1,9 +1,9 @@
-import { type GraphQLSchema, valueFromASTUntyped } from 'graphql';
+import type { GraphQLSchema } from 'graphql';
 import { asRecord, isRecord } from '../../utils/is-record.ts';
 import { type DirectiveNames, directiveNamesIn } from './directive-names.ts';
 import { FOREIGN_COST_ARGUMENTS, foreignCostAdvice, foreignListSize, foreignWeight } from './foreign-cost.ts';
-import type { Field, SchemaElement } from './price-list.ts';
 import { PriceListError } from './price-list-error.ts';
+import { type Field, type SchemaElement, writtenArguments } from './schema-elements.ts';
 import type { ListSize } from './sizing.ts';
 
 const LIST_SIZE_ARGUMENTS = [
@@ -106,11 +106,7 @@ function directiveArguments(
   const written = [element.astNode, ...(element.extensionASTNodes ?? [])]
     .flatMap((node) => node?.directives ?? [])
     .find((directive) => names.includes(directive.name.value));
-  if (written) {
-    return Object.fromEntries(
-      (written.arguments ?? []).map((argument) => [argument.name.value, valueFromASTUntyped(argument.value)]),
-    );
-  }
+  if (written) return writtenArguments(written);
   const { directives } = element.extensions;
   // By name, or as the list of `{ name, args }` that Pothos writes by default.
   const found = Array.isArray(directives)

@@ -1,18 +1,14 @@
 import {
   type DirectiveNode,
   type FieldNode,
-  type GraphQLArgument,
-  type GraphQLInputField,
   type GraphQLNamedInputType,
   getNamedType,
-  getNullableType,
   isInputObjectType,
-  isListType,
-  valueFromASTUntyped,
 } from 'graphql';
 import { isRecord } from '../../utils/is-record.ts';
 import type { Operation } from './operation.ts';
-import type { Field, PriceList } from './price-list.ts';
+import type { PriceList } from './price-list.ts';
+import { type Field, type Input, isList, writtenArguments } from './schema-elements.ts';
 
 type Values = Record<string, unknown>;
 
@@ -33,27 +29,19 @@ export function createArgumentReader(
   const contentCosts = new Map<object, number>();
 
   function given(node: FieldNode | DirectiveNode): Values {
-    let values = givenByNode.get(node);
-    if (!values) {
-      values = Object.fromEntries(
-        (node.arguments ?? []).map(({ name, value }) => [
-          name.value,
-          valueFromASTUntyped(value, operation.writtenVariables),
-        ]),
-      );
-      givenByNode.set(node, values);
-    }
+    const values = givenByNode.get(node) ?? writtenArguments(node, operation.writtenVariables);
+    givenByNode.set(node, values);
     return values;
   }
 
-  function inputsCost(inputs: readonly (GraphQLArgument | GraphQLInputField)[], values: Values): number {
+  function inputsCost(inputs: readonly Input[], values: Values): number {
     let total = 0;
     for (const input of inputs) {
       const value = Object.hasOwn(values, input.name) ? values[input.name] : undefined;
       if (value == null) continue;
       const type = getNamedType(input.type);
       const weight = weights.get(input);
-      total += isListType(getNullableType(input.type))
+      total += isList(input)
         ? (weight ?? 0) + itemsCost(type, value)
         : (weight ?? typeWeight(type)) + fieldsCost(type, value);
     }

@@ -4,12 +4,11 @@ import {
   getNullableType,
   isAbstractType,
   isLeafType,
-  isListType,
   isObjectType,
   isScalarType,
 } from 'graphql';
-import type { Field } from './price-list.ts';
-import { inputsAlong, type ListSize, mayHaveField } from './sizing.ts';
+import { type Field, inputsAlong, isList, mayHaveField } from './schema-elements.ts';
+import type { ListSize } from './sizing.ts';
 
 /** The names that paginated APIs share. */
 export interface Conventions {
@@ -19,8 +18,6 @@ export interface Conventions {
 
 /** Any other scalar may be a count: a custom one, or the `Float` that NestJS makes of a `number`. */
 const NOT_COUNTS = ['Boolean', 'ID', 'String'];
-
-export const isList = (field: Field) => isListType(getNullableType(field.type));
 
 /** How a field with no `@listSize` is read: by the conventions, and then by a wildcard of `pricing.listSizes`. */
 export function conventionalListSize(

@@ -1,5 +1,6 @@
-import { type GraphQLSchema, valueFromASTUntyped } from 'graphql';
+import type { GraphQLSchema } from 'graphql';
 import { asRecord } from '../../utils/is-record.ts';
+import { writtenArguments } from './schema-elements.ts';
 
 type Directive = 'cost' | 'listSize';
 
@@ -19,11 +20,7 @@ export function directiveNamesIn(schema: GraphQLSchema): DirectiveNames {
   const links: Link[] = [schema.astNode, ...schema.extensionASTNodes]
     .flatMap((node) => node?.directives ?? [])
     .filter(({ name }) => name.value === 'link')
-    .map((link) =>
-      Object.fromEntries(
-        (link.arguments ?? []).map(({ name, value }) => [name.value, valueFromASTUntyped(value)]),
-      ),
-    );
+    .map((link) => writtenArguments(link));
   function namesOf(directive: Directive): string[] {
     const imported = links.flatMap((link) => importedName(link, directive) ?? []);
     return imported.length > 0

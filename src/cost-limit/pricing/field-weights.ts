@@ -1,17 +1,16 @@
 import {
   type GraphQLSchema,
   getNamedType,
-  getNullableType,
   isAbstractType,
   isInterfaceType,
   isIntrospectionType,
   isLeafType,
-  isListType,
   isObjectType,
 } from 'graphql';
 import { MUTATION_SURCHARGE } from './planner.ts';
-import { type Field, type PricingOptions, readPriceList } from './price-list.ts';
+import { type PricingOptions, readPriceList } from './price-list.ts';
 import type { OnUnknownName } from './price-list-error.ts';
+import { type Field, isList } from './schema-elements.ts';
 
 export interface FieldWeight {
   /** For each item, if it is a list. Of several possible types, the heaviest's. */
@@ -44,7 +43,7 @@ export function fieldWeights(
         `${type.name}.${field.name}`,
         {
           weight: weights.get(field) ?? weightOfType(field),
-          ...(isListType(getNullableType(field.type)) && { isList: true }),
+          ...(isList(field) && { isList: true }),
           ...(type === schema.getMutationType() && { surcharge: MUTATION_SURCHARGE }),
         },
       ]),

@@ -1,6 +1,5 @@
-import { isList } from './conventions.ts';
-import type { Field } from './price-list.ts';
-import { inputsAlong, type ListSize } from './sizing.ts';
+import { type Field, inputsAlong, isList } from './schema-elements.ts';
+import type { ListSize } from './sizing.ts';
 
 type Arguments = Record<string, unknown>;
 

@@ -1,5 +1,5 @@
 import type { GraphQLInterfaceType, GraphQLObjectType } from 'graphql';
-import type { Field, SchemaElement } from './price-list.ts';
+import type { Field, SchemaElement } from './schema-elements.ts';
 
 /** The same field or argument in one of a type's interfaces. */
 export interface Inherited<Element = SchemaElement> {

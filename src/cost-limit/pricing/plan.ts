@@ -1,5 +1,5 @@
 import type { FieldNode, GraphQLObjectType } from 'graphql';
-import type { Field } from './price-list.ts';
+import type { Field } from './schema-elements.ts';
 
 /**
  * An operation with its fields collected and sized. The requested cost, the actual cost, the depth and

@@ -2,10 +2,8 @@ import {
   type GraphQLCompositeType,
   type GraphQLObjectType,
   getNamedType,
-  getNullableType,
   isAbstractType,
   isCompositeType,
-  isListType,
   OperationTypeNode,
   SchemaMetaFieldDef,
   type SelectionSetNode,
@@ -19,8 +17,9 @@ import { nestedTooDeeply } from './documents.ts';
 import { MAX_ALIAS_LENGTH, MAX_EXPANDED_FIELDS, MAX_PLAN_DEPTH } from './limits.ts';
 import type { Operation } from './operation.ts';
 import type { Branch, Extent, PlannedField, QueryPlan, Selection } from './plan.ts';
-import type { Field, PriceList } from './price-list.ts';
+import type { PriceList } from './price-list.ts';
 import { PriceListError } from './price-list-error.ts';
+import { type Field, isList } from './schema-elements.ts';
 import { type HandedSize, ownSize, type Size, type SizeRules } from './sizing.ts';
 import { weighField } from './weighing.ts';
 
@@ -88,16 +87,16 @@ class Planner {
     const { count, sizeOrigin, handsDown } = this.#size(definition, given, handed);
     const type = getNamedType(definition.type);
     const branches = isCompositeType(type) ? this.#branches(type, nodes, handsDown) : [];
-    const isList = isListType(getNullableType(definition.type));
-    const weighing = weighField(this.#prices, { definition, isList, use, branches });
+    const hasItems = isList(definition);
+    const weighing = weighField(this.#prices, { definition, use, branches });
     const unread = this.#prices.chargeUnreadPages ? unreadItems(branches, handsDown.filter(isKnown)) : 0;
     return {
       key,
       definition,
       node: nodes[0],
-      isList,
-      count: isList ? count : 1,
-      sizeOrigin: isList ? sizeOrigin : undefined,
+      isList: hasItems,
+      count: hasItems ? count : 1,
+      sizeOrigin: hasItems ? sizeOrigin : undefined,
       fixed: this.#arguments.cost(definition, given) + this.#arguments.directivesCost(nodes) + unread,
       ...weighing,
       // Introspection has a flat price, and so no branches: it adds no depth, but its fields do count.

@@ -1,8 +1,6 @@
 import {
   assertSchema,
-  type ConstDirectiveNode,
   type GraphQLArgument,
-  type GraphQLField,
   type GraphQLInterfaceType,
   type GraphQLObjectType,
   type GraphQLSchema,
@@ -22,20 +20,8 @@ import {
 } from './inheritance.ts';
 import { Overrides } from './overrides.ts';
 import { type OnUnknownName, PriceListError, throwUnknownName } from './price-list-error.ts';
+import type { Field, SchemaElement } from './schema-elements.ts';
 import { type ListSize, type Sizing, sizingOf } from './sizing.ts';
-
-export type Field = GraphQLField<unknown, unknown>;
-
-interface DefinitionNode {
-  readonly directives?: readonly ConstDirectiveNode[] | undefined;
-}
-
-/** A type, field, argument or input field. */
-export interface SchemaElement {
-  readonly astNode?: DefinitionNode | null | undefined;
-  readonly extensionASTNodes?: readonly DefinitionNode[];
-  readonly extensions: Readonly<Record<string, unknown>>;
-}
 
 export interface PricingOptions {
   /** The size of a list that nothing else sizes. */

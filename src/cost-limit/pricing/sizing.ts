@@ -1,13 +1,5 @@
 import {
-  type GraphQLArgument,
-  type GraphQLInputField,
-  type GraphQLOutputType,
   getNamedType,
-  getNullableType,
-  isAbstractType,
-  isInputObjectType,
-  isListType,
-  isObjectType,
   isSpecifiedScalarType,
   Kind,
   parse,
@@ -21,8 +13,8 @@ import { MAX_SLICING_LIST_LENGTH } from './limits.ts';
 import { UNKNOWN } from './operation.ts';
 import type { SizeOrigin } from './plan.ts';
 import { PriceListError } from './price-list-error.ts';
+import { type Field, type Input, inputsAlong, isList, mayHaveField } from './schema-elements.ts';
 
-type Input = GraphQLArgument | GraphQLInputField;
 type Path = readonly string[];
 
 /** The arguments of `@listSize`. */
@@ -69,16 +61,7 @@ export interface SizeRules {
   readonly problems: SizeProblem[];
 }
 
-interface SizedField {
-  readonly name: string;
-  readonly args: readonly GraphQLArgument[];
-}
-
-export function sizingOf(
-  field: SizedField & { readonly type: GraphQLOutputType },
-  coordinate: string,
-  listSize: ListSize,
-): Sizing {
+export function sizingOf(field: Field, coordinate: string, listSize: ListSize): Sizing {
   const slicers = (listSize.slicingArguments ?? []).map((dotted) => {
     const inputs = inputsAlong(field, dotted);
     if (inputs) return inputs;
@@ -101,15 +84,9 @@ export function sizingOf(
   };
 }
 
-/** The possible types of an interface or union may have any. */
-export function mayHaveField(type: GraphQLOutputType, name: string): boolean {
-  const named = getNamedType(type);
-  return isAbstractType(named) || (isObjectType(named) && name in named.getFields());
-}
-
 /** The size that a field's own arguments or annotation give it. */
 export function ownSize(
-  field: SizedField,
+  field: Field,
   { slicers, slicerRequired, assumedSize }: Sizing,
   given: Record<string, unknown>,
   rules: SizeRules,
@@ -127,7 +104,7 @@ export function ownSize(
 }
 
 function sliceSize(
-  field: SizedField,
+  field: Field,
   slicer: readonly Input[],
   given: Record<string, unknown>,
   { maxPageSize, unboundedSize, hasLenientInputs, onUnknownSize, problems }: SizeRules,
@@ -138,7 +115,7 @@ function sliceSize(
   for (const input of slicer) {
     byDefault = defaultOf(input);
     if (value !== UNKNOWN) value = (isRecord(value) ? value[input.name] : undefined) ?? byDefault;
-    takesList = isListType(getNullableType(input.type));
+    takesList = isList(input);
   }
   if (value == null) return undefined;
   if (value === UNKNOWN) {
@@ -192,20 +169,6 @@ function numberIn(value: unknown): number {
 function defaultOf(input: Input & { default?: { value?: unknown; literal?: ValueNode } }): unknown {
   const { value = input.defaultValue, literal } = input.default ?? {};
   return literal ? valueFromASTUntyped(literal) : value;
-}
-
-/** The argument and input fields that `page.size` names. Undefined if the field does not take them. */
-export function inputsAlong(field: SizedField, dotted: string): Input[] | undefined {
-  const inputs: Input[] = [];
-  let candidates: readonly Input[] = field.args;
-  for (const name of dotted.split('.')) {
-    const input = candidates.find((candidate) => candidate.name === name);
-    if (!input) return undefined;
-    inputs.push(input);
-    const type = getNullableType(input.type);
-    candidates = isInputObjectType(type) ? Object.values(type.getFields()) : [];
-  }
-  return inputs;
 }
 
 function dottedName(slicer: readonly Input[]): string {

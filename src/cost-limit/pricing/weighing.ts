@@ -6,7 +6,8 @@ import {
   TypeNameMetaFieldDef,
 } from 'graphql';
 import type { Branch, PlannedField } from './plan.ts';
-import type { Field, PriceList } from './price-list.ts';
+import type { PriceList } from './price-list.ts';
+import { type Field, isList } from './schema-elements.ts';
 
 /** What `__schema` costs, whatever is selected beneath it. */
 export const SCHEMA_PRICE = 100;
@@ -20,7 +21,6 @@ const NO_FLOOR = Number.NEGATIVE_INFINITY;
 
 export interface FieldUse {
   readonly definition: Field;
-  readonly isList: boolean;
   /** 1 under the first key that selects the field on an object, 2 under the next, and so on. */
   readonly use: number;
   /** With their types' weights. */
@@ -29,7 +29,7 @@ export interface FieldUse {
 
 export function weighField(
   { weights }: PriceList,
-  { definition, isList, use, branches }: FieldUse,
+  { definition, use, branches }: FieldUse,
 ): Pick<PlannedField, 'weight' | 'floor' | 'branches'> {
   const flatPrice = INTROSPECTION_PRICES.get(definition);
   if (flatPrice) return { weight: flatPrice, floor: flatPrice, branches: [] };
@@ -43,7 +43,7 @@ export function weighField(
   const type = getNamedType(definition.type);
   if (isLeafType(type)) {
     const weight = own ?? weights.get(type) ?? 0;
-    return isList && charged(weight) !== weight
+    return isList(definition) && charged(weight) !== weight
       ? { weight: 0, floor: 1, branches }
       : { weight: charged(weight), floor, branches };
   }
