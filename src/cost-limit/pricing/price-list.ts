@@ -11,13 +11,6 @@ import {
 import type { ComplexityEstimator } from 'graphql-query-complexity';
 import { Annotations } from './annotations.ts';
 import { conventionalListSize } from './conventions.ts';
-import {
-  coordinatesOf,
-  firstOf,
-  type Inherited,
-  inheritedArguments,
-  inheritedFields,
-} from './inheritance.ts';
 import { Overrides } from './overrides.ts';
 import { type OnUnknownName, PriceListError, throwUnknownName } from './price-list-error.ts';
 import type { Field, SchemaElement } from './schema-elements.ts';
@@ -105,34 +98,30 @@ export function readPriceList(
   const overrides = { weights: new Overrides(options.weights), listSizes: new Overrides(options.listSizes) };
   const weights = new Map<SchemaElement, number>();
   const sizings = new Map<Field, Sizing>();
-  // Without the wildcards, which must not pass from an interface ahead of a more exact one.
-  const namedWeights = new Map<SchemaElement, number | undefined>();
-  const namedSizes = new Map<SchemaElement, ListSize | undefined>();
+  // By coordinate, and without the wildcards, which must not pass from an interface ahead of a more exact one.
+  const namedWeights = new Map<string, number | undefined>();
+  const namedSizes = new Map<string, ListSize | undefined>();
 
-  function weigh(
-    element: SchemaElement,
-    coordinate: string,
-    inherited: Inherited[] = [],
-    field?: Field,
-  ): void {
+  /** `inherited` has the coordinates of the same field or argument in the interfaces of its type. */
+  function weigh(element: SchemaElement, coordinate: string, inherited: string[] = [], field?: Field): void {
     const exact = overrides.weights.exact(coordinate);
-    const wildcard = overrides.weights.wildcard(coordinatesOf(coordinate, inherited));
+    const wildcard = overrides.weights.wildcard([coordinate, ...inherited]);
     const named = exact ?? annotations.weight(element, coordinate, field) ?? firstOf(namedWeights, inherited);
-    namedWeights.set(element, named);
+    namedWeights.set(coordinate, named);
     const weight = named ?? wildcard;
     if (weight !== undefined) weights.set(element, weight);
   }
 
-  function size(field: Field, coordinate: string, inherited: Inherited[]): void {
+  function size(field: Field, coordinate: string, inherited: string[]): void {
     const exact = asListSize(overrides.listSizes.exact(coordinate));
-    const wildcard = asListSize(overrides.listSizes.wildcard(coordinatesOf(coordinate, inherited)));
+    const wildcard = asListSize(overrides.listSizes.wildcard([coordinate, ...inherited]));
     const conventional = conventionalListSize(schema, field, conventions, wildcard);
     const annotated =
       annotations.listSize(field, coordinate) ??
       firstOf(namedSizes, inherited) ??
       annotations.multipliedSize(field, conventional);
     const named = exact ? { ...(annotated ?? conventional), ...exact } : annotated;
-    namedSizes.set(field, named);
+    namedSizes.set(coordinate, named);
     try {
       sizings.set(field, sizingOf(field, coordinate, named ?? conventional));
     } catch (error) {
@@ -146,11 +135,16 @@ export function readPriceList(
   function readFields(type: GraphQLObjectType | GraphQLInterfaceType): void {
     for (const field of Object.values(type.getFields())) {
       const coordinate = `${type.name}.${field.name}`;
-      const inherited = inheritedFields(type, field.name);
+      const parents = type.getInterfaces().filter((parent) => parent.getFields()[field.name]);
+      const inherited = parents.map((parent) => `${parent.name}.${field.name}`);
       weigh(field, coordinate, inherited, field);
       size(field, coordinate, inherited);
-      for (const argument of field.args)
-        weigh(argument, `${coordinate}(${argument.name}:)`, inheritedArguments(inherited, argument.name));
+      for (const argument of field.args) {
+        const inheritedArguments = parents
+          .filter((parent) => parent.getFields()[field.name]?.args.some(({ name }) => name === argument.name))
+          .map((parent) => `${parent.name}.${field.name}(${argument.name}:)`);
+        weigh(argument, `${coordinate}(${argument.name}:)`, inheritedArguments);
+      }
     }
   }
 
@@ -188,4 +182,8 @@ function asListSize(override: number | ListSize | undefined): ListSize | undefin
   return typeof override === 'number'
     ? { assumedSize: override, requireOneSlicingArgument: false }
     : override;
+}
+
+function firstOf<Value>(values: ReadonlyMap<string, Value>, coordinates: string[]): Value | undefined {
+  return coordinates.map((coordinate) => values.get(coordinate)).find((value) => value !== undefined);
 }
