@@ -28,7 +28,7 @@ export function countFields(samples: readonly Sample[], prices: Prices): Counted
       const field = fields.get(names) ?? {
         names,
         type,
-        weight: prices.weightOf(own[0]) ?? weight,
+        weight: prices.weights[own[0]] ?? weight,
         counts: new Map(),
       };
       field.counts.set(row, (field.counts.get(row) ?? 0) + count);

@@ -84,7 +84,7 @@ export async function fileTraffic(
         ? [`Skipped ${counted(skipped.count, 'bad record')}.${more}`, ...skipped.named]
         : []),
     ],
-    async minutesAt(_, learned) {
+    async minutesAt(learned) {
       const minutes = new ClientMinutes(MAX_MINUTES);
       if (undated < requests)
         await read('Replaying', learned, ({ price, response, hasErrors, client, at }) => {

@@ -19,11 +19,6 @@ export interface TimedRequest {
   readonly otherPoints: number;
 }
 
-export interface Column {
-  /** The points that one count costs now. A column with none gets time only if no other can explain it. */
-  readonly points: number;
-}
-
 export interface TimeFit {
   /** Chosen so that the traffic as a whole costs as many points as before. */
   readonly msPerPoint: number;
@@ -35,12 +30,15 @@ export interface TimeFit {
   readonly outliers: number;
 }
 
-/** A robust, non-negative fit of time on counts, by iteratively reweighted least squares. */
-export function fitTime(given: readonly TimedRequest[], columns: readonly Column[]): TimeFit {
+/**
+ * A robust, non-negative fit of time on counts, by iteratively reweighted least squares. `columnPoints` has the points
+ * that one count of each column costs now. A column with none gets time only if no other can explain it.
+ */
+export function fitTime(given: readonly TimedRequest[], columnPoints: readonly number[]): TimeFit {
   // The overhead is one more column. If every request has one root field, it stays with those fields.
-  const overhead = columns.length;
+  const overhead = columnPoints.length;
   const requests = given.map((each): TimedRequest => ({ ...each, counts: [...each.counts, [overhead, 1]] }));
-  const points = [...columns.map((column) => column.points), 0];
+  const points = [...columnPoints, 0];
   const candidates = points.map((each, at) => (each > 0 ? WEIGHED : at === overhead ? OVERHEAD : FREE));
   const totalOf = ({ counts, otherPoints }: TimedRequest, rates: readonly number[], perPoint: number) =>
     counts.reduce((total, [at, count]) => total + count * (rates[at] ?? 0), otherPoints * perPoint);

@@ -2,20 +2,12 @@ import type { Policy } from '../control-plane/policy/policy.ts';
 import type { Outline, ShapeField } from '../control-plane/traffic/shape.ts';
 import { fieldCost, wholePoints } from '../cost-limit/pricing/plan.ts';
 
-/** Weights and list sizes, by `Type.field`, that replace those which a sample was priced with. */
-export interface Prices {
-  weightOf(name: string): number | undefined;
-  sizeOf(name: string): number | undefined;
-}
+/** Its weights and list sizes, by `Type.field`, replace those which a sample was priced with. */
+export type Prices = Policy['pricing'];
 
-export function pricesIn({ weights, listSizes }: Policy['pricing']): Prices {
-  return {
-    weightOf: (name) => weights[name],
-    sizeOf(name) {
-      const size = listSizes[name];
-      return typeof size === 'object' ? size.assumedSize : size;
-    },
-  };
+export function sizeIn({ listSizes }: Prices, name: string): number | undefined {
+  const size = listSizes[name];
+  return typeof size === 'object' ? size.assumedSize : size;
 }
 
 const NO_FLOOR = Number.NEGATIVE_INFINITY;
@@ -53,7 +45,7 @@ function termsOf(
   { names, weight, branches = [weight], floor = NO_FLOOR, fixed = 0 }: ShapeField,
   prices: Prices,
 ) {
-  const own = highest(names, prices.weightOf);
+  const own = highest(names, (name) => prices.weights[name]);
   if (own === undefined) return { weights: branches, floor, fixed };
   return { weights: branches.map(() => own), floor: own, fixed };
 }
@@ -61,7 +53,7 @@ function termsOf(
 function countOf({ list }: ShapeField, shape: Outline['shape'], prices: Prices): number {
   if (!list) return 1;
   const owners = list.source === 'argument' ? [] : (shape[list.owner]?.names ?? []);
-  return highest(owners, prices.sizeOf) ?? list.count;
+  return highest(owners, (name) => sizeIn(prices, name)) ?? list.count;
 }
 
 function highest(

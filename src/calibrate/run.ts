@@ -10,7 +10,6 @@ import { fileTraffic } from './file-traffic.ts';
 import { learnPlans } from './plans.ts';
 import { PolicyFile } from './policy-file.ts';
 import { recordedTraffic } from './recorded-traffic.ts';
-import { pricesIn } from './reprice.ts';
 import { learnSizes, warningsAboutLists } from './sizes.ts';
 import { isHeldOut, type Traffic } from './traffic.ts';
 import { learnWeights } from './weights.ts';
@@ -36,16 +35,16 @@ export async function calibrate(flags: CalibrateFlags): Promise<void> {
       [...traffic.notes, 'There is no request with data to learn from.'].map(printable).join('\n'),
     );
   const seen = samples.filter((sample) => !isHeldOut(sample));
-  const before = pricesIn(policy.pricing);
+  const before = policy.pricing;
 
   const [hasWeight, hasSize] = [coverOf(policy.pricing.weights), coverOf(policy.pricing.listSizes)];
   const weights = learnWeights(seen, before, ({ names, type }) => [...names, type].some(hasWeight));
   file.add(['pricing', 'weights'], byName(weights.findings));
-  const sizes = learnSizes(seen, pricesIn(file.policy.pricing), hasSize);
+  const sizes = learnSizes(seen, file.policy.pricing, hasSize);
   file.add(['pricing', 'listSizes'], byName(sizes.findings));
-  const after = pricesIn(file.policy.pricing);
+  const after = file.policy.pricing;
 
-  const minutes = await traffic.minutesAt(after, file.policy.pricing);
+  const minutes = await traffic.minutesAt(after);
   const plans = learnPlans(minutes.rows, {
     share: flags.admit / 100,
     inForce: policy.plans,

@@ -1,6 +1,6 @@
 import type { Sample } from '../control-plane/traffic/sampler.ts';
 import { groupBy } from '../utils/group-by.ts';
-import { actualCost, type Prices, requestedCost } from './reprice.ts';
+import { actualCost, type Prices, requestedCost, sizeIn } from './reprice.ts';
 import { median, quantile, sum } from './statistics.ts';
 import { counted, type Finding, figure, listed, percent } from './words.ts';
 
@@ -40,9 +40,10 @@ export function learnSizes(samples: readonly Sample[], prices: Prices, isKept: (
   const common = lists.filter((list) => list.samples.length >= MIN_REQUESTS);
   const sizeAt = (means: number[], level: number) =>
     Math.ceil(Math.max(1, quantile(means, level), sum(means) / means.length));
-  const sizes = new Map(common.map(({ name, means }) => [name, sizeAt(means, 1)]));
+  const listSizes = { ...prices.listSizes };
+  for (const { name, means } of common) listSizes[name] = sizeAt(means, 1);
 
-  const learned = { ...prices, sizeOf: (name: string) => sizes.get(name) ?? prices.sizeOf(name) };
+  const learned = { ...prices, listSizes };
   const actual = new Map(samples.map((sample) => [sample, actualCost(sample, prices)]));
   const fallsShort = (sample: Sample) => requestedCost(sample, learned) < (actual.get(sample) ?? 0);
   const tooLow = new Set(samples.filter(fallsShort));
@@ -51,15 +52,15 @@ export function learnSizes(samples: readonly Sample[], prices: Prices, isKept: (
   // All lists take each step in turn, so that the first does not use up the share that may be too low.
   for (const level of LEVELS) {
     for (const { name, means, samples: using } of common) {
-      const [size = 0, smaller] = [sizes.get(name), sizeAt(means, level)];
+      const [size = 0, smaller] = [sizeIn(learned, name), sizeAt(means, level)];
       if (smaller === size || settled.has(name)) continue;
-      sizes.set(name, smaller);
+      listSizes[name] = smaller;
       const low = using.filter(fallsShort);
       const added = low.filter((sample) => !tooLow.has(sample));
       const fits = low.length <= allowedAmong(using) && tooLow.size + added.length <= allowedAmong(samples);
       if (fits) for (const sample of added) tooLow.add(sample);
       else {
-        sizes.set(name, size);
+        listSizes[name] = size;
         settled.add(name);
       }
     }
@@ -69,7 +70,7 @@ export function learnSizes(samples: readonly Sample[], prices: Prices, isKept: (
     const share = percent(using.filter((sample) => tooLow.has(sample)).length / using.length);
     const lengths = `usually ${figure(median(means))} items, and at most ${figure(longestOf(seen))}`;
     const evidence = `${counted(using.length, 'request')}: ${lengths}. At this size, ${share} of them are priced too low.`;
-    return [name, { value: sizes.get(name) ?? 0, evidence }];
+    return [name, { value: sizeIn(learned, name) ?? 0, evidence }];
   });
   const rare = lists.filter((list) => !common.includes(list)).map(({ name }) => name);
   return {
@@ -99,7 +100,7 @@ export function warningsAboutLists(samples: readonly Sample[], prices: Prices): 
     // Other lists in a request may make up for a long one, and `learnSizes` counts on that.
     const over = seen.filter(
       ({ sample, source, mean, priced }) =>
-        mean > (prices.sizeOf(owner) ?? (source === 'guess' ? mean : priced)) && isTooLow(sample, prices),
+        mean > (sizeIn(prices, owner) ?? (source === 'guess' ? mean : priced)) && isTooLow(sample, prices),
     );
     if (over.length <= 0.1 * seen.length) return [];
     return `${owner} is longer than the size that you gave it, and the price too low, in ${percent(over.length / seen.length)} of requests. It had up to ${counted(longest, 'item')}.`;
@@ -119,7 +120,7 @@ function sightingsIn(samples: readonly Sample[], prices: Prices): Sighting[] {
   return samples.flatMap((sample) =>
     sample.shape.flatMap(({ list, names, weight, branches }, index) => {
       const { calls, items, longest } = sample.tally;
-      const isPaidFor = branches || (prices.weightOf(names[0]) ?? weight) > 0;
+      const isPaidFor = branches || (prices.weights[names[0]] ?? weight) > 0;
       if (!list || !isPaidFor || !calls[index]) return [];
       const seen = { mean: (items[index] ?? 0) / calls[index], longest: longest[index] ?? 0 };
       const owners = sample.shape[list.owner]?.names ?? [];

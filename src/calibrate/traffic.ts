@@ -1,4 +1,3 @@
-import type { Policy } from '../control-plane/policy/policy.ts';
 import type { ClientMinute } from '../control-plane/traffic/client-minutes.ts';
 import type { Sample } from '../control-plane/traffic/sampler.ts';
 import type { Prices } from './reprice.ts';
@@ -8,8 +7,8 @@ export interface Traffic {
   readonly samples: readonly Sample[];
   /** What was read and what was not, for the report. */
   readonly notes: readonly string[];
-  /** Each client's minutes at the new prices, which are given in both forms. */
-  minutesAt(prices: Prices, pricing: Policy['pricing']): Promise<{ rows: ClientMinute[]; notes: string[] }>;
+  /** Each client's minutes at the new prices. */
+  minutesAt(prices: Prices): Promise<{ rows: ClientMinute[]; notes: string[] }>;
 }
 
 /** Past these, the oldest minutes and the rest of the sample are left out. */

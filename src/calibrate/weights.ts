@@ -39,7 +39,7 @@ export function learnWeights(
   const requests = timedRequests(samples, fields, groups);
   const fit = fitTime(
     requests,
-    groups.map(([{ weight }]) => ({ points: Number(weight > 0) })),
+    groups.map(([{ weight }]) => Number(weight > 0)),
   );
   const times = requests.map(({ ms }) => ms);
   const isExplained = fit.overheadMs * times.length < 0.95 * sum(fit.predicted);

@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { buildSchema, graphqlSync } from 'graphql';
 import { expect, test } from 'vitest';
 import { learnPlans } from '../../src/calibrate/plans.ts';
-import { actualCost, pricesIn, requestedCost } from '../../src/calibrate/reprice.ts';
+import { actualCost, requestedCost } from '../../src/calibrate/reprice.ts';
 import { rankCorrelation } from '../../src/calibrate/statistics.ts';
 import { learnWeights } from '../../src/calibrate/weights.ts';
 import { ClientMinutes } from '../../src/control-plane/traffic/client-minutes.ts';
@@ -19,7 +19,7 @@ const schema = buildSchema(`
   union Found = Item | Page
   type Page { nodes: [Item], total: Int }
   type Item { id: ID, parent: Item, tags: [String], children: [Item] }`);
-const AS_RECORDED = pricesIn({ weights: {}, listSizes: {} });
+const AS_RECORDED = { weights: {}, listSizes: {} };
 const client = { id: 'a', plan: { exempt: true } };
 const meter = createMeter({ schema });
 
@@ -54,7 +54,7 @@ test.for([
     const sample = await sampleOf(query, data);
     for (const [prices, cost] of [
       [AS_RECORDED, sample.cost],
-      [pricesIn(pricing), (await repriced.admit({ query, client })).settle({ data })],
+      [pricing, (await repriced.admit({ query, client })).settle({ data })],
     ])
       expect([requestedCost(sample, prices), actualCost(sample, prices)]).toEqual([
         cost.requestedQueryCost,
