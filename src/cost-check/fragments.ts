@@ -1,5 +1,6 @@
 import { type FragmentDefinitionNode, type FragmentSpreadNode, GraphQLError, Kind, print } from 'graphql';
 import { rejectionFrom } from '../cost-limit/refusal.ts';
+import { groupBy } from '../utils/group-by.ts';
 import type { DocumentFile, WrittenDocument } from './files/documents.ts';
 import { placeOf } from './problems.ts';
 
@@ -8,7 +9,7 @@ export type FragmentFinder = (spread: FragmentSpreadNode) => FragmentDefinitionN
 
 /** A name is sought in the operation's document, then in its file, then in its imports, then in all files. */
 export function fragmentFinders(files: ReadonlyMap<string, DocumentFile>) {
-  const byName = indexFragments(files.values());
+  const byName = groupBy([...files.values()].flatMap(fragmentsIn), ({ fragment }) => fragment.name.value);
 
   function withImports(file: DocumentFile): DocumentFile[] {
     const reached = new Set([file]);
@@ -44,18 +45,10 @@ export function fragmentFinders(files: ReadonlyMap<string, DocumentFile>) {
   };
 }
 
-function indexFragments(files: Iterable<DocumentFile>) {
-  const byName = new Map<
-    string,
-    { file: DocumentFile; document: WrittenDocument; fragment: FragmentDefinitionNode }[]
-  >();
-  for (const file of files) {
-    for (const document of file.documents) {
-      for (const fragment of document.definitions.filter((each) => each.kind === Kind.FRAGMENT_DEFINITION)) {
-        const named = byName.get(fragment.name.value) ?? [];
-        byName.set(fragment.name.value, [...named, { file, document, fragment }]);
-      }
-    }
-  }
-  return byName;
+function fragmentsIn(file: DocumentFile) {
+  return file.documents.flatMap((document) =>
+    document.definitions
+      .filter((each) => each.kind === Kind.FRAGMENT_DEFINITION)
+      .map((fragment) => ({ file, document, fragment })),
+  );
 }

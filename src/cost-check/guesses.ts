@@ -1,5 +1,5 @@
 import { type GraphQLNamedType, type GraphQLObjectType, getNamedType, isInterfaceType } from 'graphql';
-import { type PlannedField, wholePoints } from '../cost-limit/pricing/plan.ts';
+import { type Branch, type PlannedField, wholePoints } from '../cost-limit/pricing/plan.ts';
 import type { Price } from '../cost-limit/pricing/price.ts';
 
 /** A list that has no size, and is priced at `pricing.defaultListSize`. */
@@ -11,8 +11,10 @@ export interface Guess {
   readonly points: number;
 }
 
+type TypedSelection = Pick<Branch, 'fields' | 'types'>;
+
 interface Step {
-  readonly field: PlannedField;
+  readonly key: string;
   readonly coordinates: readonly string[];
 }
 
@@ -20,27 +22,23 @@ interface Step {
 export function guessesIn({ plan, fieldCosts }: Price): Guess[] {
   const guesses: Guess[] = [];
 
-  function walk(steps: readonly Step[], { field }: Step, holders: number): void {
-    const points = holders * (fieldCosts.get(field) ?? 0);
-    if (points === 0) return;
-    if (field.sizeOrigin?.source === 'guess') {
-      const path = steps.map((step) => step.field.key);
-      const { coordinates = [] } = steps.at(-1 - field.sizeOrigin.levelsUp) ?? {};
-      for (const coordinate of coordinates)
-        guesses.push({ field: coordinate, path, points: wholePoints(points) });
-    }
-    for (const { types, fields } of field.branches) {
-      for (const child of fields) {
-        const step = stepTo(child, getNamedType(field.definition.type), types);
-        walk([...steps, step], step, holders * field.count);
+  function walk(selection: TypedSelection, declared: GraphQLNamedType, above: Step[], holders: number): void {
+    for (const field of selection.fields) {
+      const points = holders * (fieldCosts.get(field) ?? 0);
+      if (points === 0) continue;
+      const steps = [...above, stepTo(field, declared, selection.types)];
+      if (field.sizeOrigin?.source === 'guess') {
+        const path = steps.map(({ key }) => key);
+        const { coordinates = [] } = steps.at(-1 - field.sizeOrigin.levelsUp) ?? {};
+        for (const coordinate of coordinates)
+          guesses.push({ field: coordinate, path, points: wholePoints(points) });
       }
+      for (const branch of field.branches)
+        walk(branch, getNamedType(field.definition.type), steps, holders * field.count);
     }
   }
 
-  for (const field of plan.fields) {
-    const step = stepTo(field, plan.rootType, [plan.rootType]);
-    walk([step], step, 1);
-  }
+  walk({ fields: plan.fields, types: [plan.rootType] }, plan.rootType, [], 1);
   return dearestOfEach(guesses, ({ field, path }) => `${field} ${path}`);
 }
 
@@ -57,5 +55,5 @@ export function dearestOfEach(guesses: readonly Guess[], keyOf: (guess: Guess) =
 function stepTo(field: PlannedField, declared: GraphQLNamedType, types: readonly GraphQLObjectType[]): Step {
   const { name } = field.definition;
   const owners = isInterfaceType(declared) && name in declared.getFields() ? [declared] : types;
-  return { field, coordinates: owners.map((owner) => `${owner.name}.${name}`) };
+  return { key: field.key, coordinates: owners.map((owner) => `${owner.name}.${name}`) };
 }
