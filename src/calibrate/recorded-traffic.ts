@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { type AdminFlags, ask, pagesOf } from '../cli/admin-client.ts';
+import { type AdminFlags, ask, pagesOf, selectionOf } from '../cli/admin-client.ts';
 import type { ClientMinute } from '../control-plane/traffic/client-minutes.ts';
 import { roundUp } from '../control-plane/traffic/round-numbers.ts';
 import type { Sample } from '../control-plane/traffic/sampler.ts';
@@ -43,15 +43,9 @@ export async function recordedTraffic(
   flags: AdminFlags,
   { from, to }: { from: Date; to: Date },
 ): Promise<Traffic> {
-  async function read<Row>(
-    field: string,
-    selection: string,
-    row: z.ZodType<Row>,
-    cursorOf: (row: Row) => number,
-    most: number,
-  ) {
+  async function read<Row>(field: string, row: z.ZodType<Row>, cursorOf: (row: Row) => number, most: number) {
     const query = `query ($from: DateTime!, $to: DateTime!, $first: Int!, $after: Float) {
-      ${field}(from: $from, to: $to, first: $first, after: $after) { ${selection} } }`;
+      ${field}(from: $from, to: $to, first: $first, after: $after) ${selectionOf(row)} }`;
     const rows: Row[] = [];
     for await (const page of pagesOf(
       (page) => ask(flags, z.array(row), query, { from, to, ...page }),
@@ -62,13 +56,7 @@ export async function recordedTraffic(
     return rows;
   }
 
-  const rows = await read(
-    'trafficSamples',
-    Object.keys(sampleRow.shape).join(' '),
-    sampleRow,
-    ({ draw }) => draw,
-    MAX_SAMPLES,
-  );
+  const rows = await read('trafficSamples', sampleRow, ({ draw }) => draw, MAX_SAMPLES);
   const samples = rows.flatMap(({ outline, ...sample }) =>
     outline === null ? [] : { ...sample, ...outlineSchema.parse(JSON.parse(outline)) },
   );
@@ -83,8 +71,7 @@ export async function recordedTraffic(
         : []),
     ],
     async minutesAt(prices) {
-      const selection = `${Object.keys(minuteRow.shape).join(' ')} { upTo requests }`;
-      const minutes = await read('clientMinutes', selection, minuteRow, ({ cursor }) => cursor, MAX_MINUTES);
+      const minutes = await read('clientMinutes', minuteRow, ({ cursor }) => cursor, MAX_MINUTES);
       const hasChanged = samples.some((sample) => requestedCost(sample, prices) !== sample.requested);
       return {
         rows: hasChanged ? estimated(minutes, samples, prices) : minutes,

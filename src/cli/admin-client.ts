@@ -56,6 +56,15 @@ export async function ask<Result>(
   return shape.parse(Object.values(body.data)[0]);
 }
 
+/** The selection that asks for every field of a shape, such as `{ id plan { name } }`. A scalar has none. */
+export function selectionOf(shape: z.core.$ZodType): string {
+  if (shape instanceof z.ZodArray || shape instanceof z.ZodNullable) return selectionOf(shape.unwrap());
+  if (shape instanceof z.ZodPipe) return selectionOf(shape.in);
+  if (!(shape instanceof z.ZodObject)) return '';
+  const fields = Object.entries(shape.shape).map(([name, field]) => `${name} ${selectionOf(field)}`);
+  return `{ ${fields.join(' ')} }`;
+}
+
 async function locate(flags: AdminFlags): Promise<{ endpoint: URL; token: string }> {
   const { host, port, adminPort, adminToken, databaseUrl, dataDir } = parseEnvironment(process.env);
   const local = databaseUrl ? undefined : await readLocalAdmin(dataDir);

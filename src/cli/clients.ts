@@ -4,9 +4,9 @@ import { z } from 'zod';
 import { InputError } from '../platform/errors.ts';
 import { print, table, toMinute } from '../platform/terminal/table.ts';
 import { unverifiedId } from '../proxy/clients/ids.ts';
-import { type AdminFlags, adminCommand, ask } from './admin-client.ts';
+import { type AdminFlags, adminCommand, ask, selectionOf } from './admin-client.ts';
 import { checkedMoment, parseMoment } from './moment.ts';
-import { type ChangeFlags, changesIn, PLAN, plan, termColumns, withOverrideFlags } from './partners.ts';
+import { type ChangeFlags, changesIn, plan, termColumns, withOverrideFlags } from './partners.ts';
 
 const client = z.object({
   id: z.string(),
@@ -17,8 +17,6 @@ const client = z.object({
   overridden: z.array(z.string()),
   lastSeenAt: z.string().nullable(),
 });
-
-const CLIENT = `{ id assignedPlan suspended mode overridden lastSeenAt plan ${PLAN} }`;
 
 export function addClientsCommand(program: Command): void {
   const clients = program
@@ -54,14 +52,15 @@ export function addClientsCommand(program: Command): void {
 }
 
 async function show(id: string, flags: AdminFlags): Promise<void> {
-  const found = await ask(flags, client.nullable(), `query ($id: ID!) { client(id: $id) ${CLIENT} }`, { id });
+  const query = `query ($id: ID!) { client(id: $id) ${selectionOf(client)} }`;
+  const found = await ask(flags, client.nullable(), query, { id });
   if (!found)
     throw new InputError('The ledger has no such client. To find the id of a key: cafesocial clients id');
   print(flags, found, described(found));
 }
 
 async function update(id: string, input: object, flags: AdminFlags): Promise<void> {
-  const mutation = `mutation ($id: ID!, $input: UpdateClientInput!) { updateClient(id: $id, input: $input) ${CLIENT} }`;
+  const mutation = `mutation ($id: ID!, $input: UpdateClientInput!) { updateClient(id: $id, input: $input) ${selectionOf(client)} }`;
   const updated = await ask(flags, client, mutation, { id, input });
   print(flags, updated, described(updated));
 }

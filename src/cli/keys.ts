@@ -2,7 +2,7 @@ import { type Command, InvalidArgumentError, Option } from 'commander';
 import { z } from 'zod';
 import { InputError } from '../platform/errors.ts';
 import { print, table, toMinute } from '../platform/terminal/table.ts';
-import { type AdminFlags, adminCommand, allOf, ask } from './admin-client.ts';
+import { type AdminFlags, adminCommand, allOf, ask, selectionOf } from './admin-client.ts';
 import { parseMoment } from './moment.ts';
 
 const optional = z.string().nullable();
@@ -15,7 +15,7 @@ const apiKey = z.object({
   scope: optional,
   expiresAt: optional,
 });
-const API_KEY = `{ ${Object.keys(apiKey.shape).join(' ')} }`;
+const API_KEY = selectionOf(apiKey);
 
 export function addKeysCommand(program: Command): void {
   const keys = program.command('keys').description("Manage partners' keys.");

@@ -1,11 +1,10 @@
-import { type Command, InvalidArgumentError } from 'commander';
+import { type Command, InvalidArgumentError, Option } from 'commander';
 import { z } from 'zod';
 import { MAX_MONTHLY_QUOTA, planTerms } from '../control-plane/policy/plans.ts';
 import { GRAPHQL_INT_MAX } from '../platform/config/values.ts';
 import { InputError } from '../platform/errors.ts';
 import { print, table } from '../platform/terminal/table.ts';
-import { type AdminFlags, adminCommand, allOf, ask } from './admin-client.ts';
-import { addOAuthCommand } from './partner-oauth.ts';
+import { type AdminFlags, adminCommand, allOf, ask, selectionOf } from './admin-client.ts';
 
 export const plan = z.object({ name: z.string(), ...planTerms.shape });
 const partner = z.object({
@@ -16,8 +15,18 @@ const partner = z.object({
   overridden: z.array(z.string()),
 });
 
-export const PLAN = `{ ${Object.keys(plan.shape).join(' ')} }`;
-const PARTNER = `{ id name suspended overridden plan ${PLAN} }`;
+const registration = z.object({
+  id: z.string(),
+  name: z.string(),
+  redirectUris: z.array(z.string()),
+  isPublicClient: z.boolean(),
+});
+
+interface OAuthFlags extends AdminFlags {
+  readonly redirectUri?: readonly string[];
+  readonly clearRedirectUris?: boolean;
+  readonly publicClient?: boolean;
+}
 
 export interface ChangeFlags extends AdminFlags, Partial<Record<keyof typeof planTerms.shape, unknown>> {
   readonly name?: string;
@@ -46,7 +55,14 @@ export function addPartnersCommand(program: Command): void {
   adminCommand(partners, 'resume <id>', 'End a suspension.').action((id: string, flags: AdminFlags) =>
     update(id, { suspended: false }, flags),
   );
-  addOAuthCommand(partners);
+  adminCommand(partners, 'oauth <id>', "Show or change a partner's OAuth registration.")
+    .option('--redirect-uri <uri...>', 'where users may be sent back to. They replace the present ones')
+    .addOption(
+      new Option('--clear-redirect-uris', 'let no more users connect its app').conflicts('redirectUri'),
+    )
+    .option('--public-client', 'issue tokens without a key, for a mobile or browser app')
+    .option('--no-public-client', 'ask for a key as the client secret')
+    .action(register);
 }
 
 export function withOverrideFlags(command: Command): Command {
@@ -103,27 +119,37 @@ export function changesIn(flags: ChangeFlags): object {
 }
 
 async function list(flags: AdminFlags): Promise<void> {
-  const query = `query ($first: Int, $after: ID) { partners(first: $first, after: $after) ${PARTNER} }`;
+  const query = `query ($first: Int, $after: ID) { partners(first: $first, after: $after) ${selectionOf(partner)} }`;
   const found = await allOf((page) => ask(flags, z.array(partner), query, page));
   print(flags, found, partnerTable(found));
 }
 
-async function show(id: string, flags: AdminFlags): Promise<void> {
-  const found = await ask(flags, partner.nullable(), `query ($id: ID!) { partner(id: $id) ${PARTNER} }`, {
-    id,
-  });
+/** The fields of one partner that the shape names. */
+export async function readPartner<Result>(flags: AdminFlags, shape: z.ZodType<Result>, id: string) {
+  const query = `query ($id: ID!) { partner(id: $id) ${selectionOf(shape)} }`;
+  const found = await ask(flags, shape.nullable(), query, { id });
   if (!found) throw new InputError('There is no such partner.');
+  return found;
+}
+
+function updatePartner<Result>(flags: AdminFlags, shape: z.ZodType<Result>, id: string, input: object) {
+  const mutation = `mutation ($id: ID!, $input: UpdatePartnerInput!) { updatePartner(id: $id, input: $input) ${selectionOf(shape)} }`;
+  return ask(flags, shape, mutation, { id, input });
+}
+
+async function show(id: string, flags: AdminFlags): Promise<void> {
+  const found = await readPartner(flags, partner, id);
   print(flags, found, partnerTable([found]));
 }
 
 async function plans(flags: AdminFlags): Promise<void> {
-  const found = await ask(flags, z.array(plan), `{ plans ${PLAN} }`);
+  const found = await ask(flags, z.array(plan), `{ plans ${selectionOf(plan)} }`);
   const rows = found.map((it) => ({ plan: it.name, ...termColumns(it) }));
   print(flags, found, table(rows, 'No plans.'));
 }
 
 async function create(name: string, flags: ChangeFlags): Promise<void> {
-  const mutation = `mutation ($input: CreatePartnerInput!) { createPartner(input: $input) ${PARTNER} }`;
+  const mutation = `mutation ($input: CreatePartnerInput!) { createPartner(input: $input) ${selectionOf(partner)} }`;
   const created = await ask(flags, partner, mutation, {
     input: { name, plan: flags.plan, overrides: overridesIn(flags) },
   });
@@ -131,9 +157,29 @@ async function create(name: string, flags: ChangeFlags): Promise<void> {
 }
 
 async function update(id: string, input: object, flags: AdminFlags): Promise<void> {
-  const mutation = `mutation ($id: ID!, $input: UpdatePartnerInput!) { updatePartner(id: $id, input: $input) ${PARTNER} }`;
-  const updated = await ask(flags, partner, mutation, { id, input });
+  const updated = await updatePartner(flags, partner, id, input);
   print(flags, updated, partnerTable([updated]));
+}
+
+async function register(id: string, flags: OAuthFlags): Promise<void> {
+  const input = {
+    redirectUris: flags.clearRedirectUris ? [] : flags.redirectUri,
+    isPublicClient: flags.publicClient,
+  };
+  const found = Object.values(input).every((value) => value === undefined)
+    ? await readPartner(flags, registration, id)
+    : await updatePartner(flags, registration, id, input);
+  const rows = found.redirectUris.map((uri) => ({
+    'client id': found.id,
+    name: found.name,
+    type: found.isPublicClient ? 'public' : 'confidential',
+    'redirect uri': uri,
+  }));
+  print(
+    flags,
+    found,
+    table(rows, 'No redirect URIs, so users cannot connect its app. Add one with --redirect-uri.'),
+  );
 }
 
 function partnerTable(partners: z.output<typeof partner>[]): string {

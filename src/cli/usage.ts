@@ -2,8 +2,9 @@ import { type Command, Option } from 'commander';
 import { z } from 'zod';
 import { InputError } from '../platform/errors.ts';
 import { print, table, toMinute } from '../platform/terminal/table.ts';
-import { type AdminFlags, adminCommand, ask, pagesOf } from './admin-client.ts';
+import { type AdminFlags, adminCommand, ask, pagesOf, selectionOf } from './admin-client.ts';
 import { checkedMoment, parseSpan } from './moment.ts';
+import { readPartner } from './partners.ts';
 
 const totals = z.object({
   requests: z.number(),
@@ -80,10 +81,7 @@ async function usage(clientId: string | undefined, flags: UsageFlags): Promise<v
 
 /** A mistyped id would otherwise look like a client that used nothing. */
 async function assertIsClient(id: string, flags: AdminFlags): Promise<void> {
-  if (id.startsWith('prt_')) {
-    if (await ask(flags, z.unknown(), 'query ($id: ID!) { partner(id: $id) { id } }', { id })) return;
-    throw new InputError('There is no such partner.');
-  }
+  if (id.startsWith('prt_')) return void (await readPartner(flags, z.object({ id: z.string() }), id));
   if (/^(anonymous$|usr_\d+$|jwt:|key:[\da-f]{24}$)/.test(id)) return;
   // An application on `createGateway` chooses its own ids, so only the ledger knows them.
   const client = z.object({ lastSeenAt: optional }).nullable();
@@ -96,7 +94,7 @@ async function assertIsClient(id: string, flags: AdminFlags): Promise<void> {
 
 async function showTopClients(span: Span, flags: UsageFlags): Promise<void> {
   const query = `query ($from: DateTime!, $to: DateTime!, $by: UsageMeasure) {
-    topClients(from: $from, to: $to, by: $by) { clientId partner { name } ${TOTALS} } }`;
+    topClients(from: $from, to: $to, by: $by) ${selectionOf(topClient)} }`;
   const clients = await ask(flags, z.array(topClient), query, {
     ...span,
     by: flags.by.replace('-', '_').toUpperCase(),

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { z } from 'zod';
 import { print, table, toMinute } from '../platform/terminal/table.ts';
-import { type AdminFlags, adminCommand, allOf, ask } from './admin-client.ts';
+import { type AdminFlags, adminCommand, allOf, ask, selectionOf } from './admin-client.ts';
 import { parseNumber } from './partners.ts';
 
 const endpoint = z.object({
@@ -21,7 +21,6 @@ const delivery = z.object({
   lastOutcome: z.string().nullable(),
   createdAt: z.string(),
 });
-const [ENDPOINT, DELIVERY] = [endpoint, delivery].map(({ shape }) => `{ ${Object.keys(shape).join(' ')} }`);
 
 export function addWebhooksCommand(program: Command): void {
   const webhooks = program.command('webhooks').description("Manage partners' webhook endpoints.");
@@ -45,7 +44,7 @@ export function addWebhooksCommand(program: Command): void {
 }
 
 async function list(flags: AdminFlags): Promise<void> {
-  const query = `query ($first: Int, $after: ID) { webhookEndpoints(first: $first, after: $after) ${ENDPOINT} }`;
+  const query = `query ($first: Int, $after: ID) { webhookEndpoints(first: $first, after: $after) ${selectionOf(endpoint)} }`;
   const found = await allOf((page) => ask(flags, z.array(endpoint), query, page));
   print(flags, found, endpointTable(found));
 }
@@ -68,7 +67,7 @@ async function create(
 }
 
 function change(field: string, id: string, flags: AdminFlags) {
-  return ask(flags, endpoint, `mutation ($id: ID!) { ${field} ${ENDPOINT} }`, { id });
+  return ask(flags, endpoint, `mutation ($id: ID!) { ${field} ${selectionOf(endpoint)} }`, { id });
 }
 
 async function remove(id: string, flags: AdminFlags): Promise<void> {
@@ -77,13 +76,13 @@ async function remove(id: string, flags: AdminFlags): Promise<void> {
 }
 
 async function listDeliveries(id: string, flags: AdminFlags): Promise<void> {
-  const query = `query ($id: ID!) { webhookDeliveries(endpointId: $id) ${DELIVERY} }`;
+  const query = `query ($id: ID!) { webhookDeliveries(endpointId: $id) ${selectionOf(delivery)} }`;
   const found = await ask(flags, z.array(delivery), query, { id });
   print(flags, found, deliveryTable(found));
 }
 
 async function resend(id: string, flags: AdminFlags): Promise<void> {
-  const mutation = `mutation ($id: ID!) { resendWebhookDelivery(id: $id) ${DELIVERY} }`;
+  const mutation = `mutation ($id: ID!) { resendWebhookDelivery(id: $id) ${selectionOf(delivery)} }`;
   const resent = await ask(flags, delivery, mutation, { id });
   print(flags, resent, deliveryTable([resent]));
 }
