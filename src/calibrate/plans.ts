@@ -1,3 +1,4 @@
+import { PERIOD_MS } from '../control-plane/ledger/span.ts';
 import type { PlanTerms } from '../control-plane/policy/plans.ts';
 import type { ClientMinute } from '../control-plane/traffic/client-minutes.ts';
 import { type History, historiesOf, type ReplayedPlan, replay } from '../control-plane/traffic/replay.ts';
@@ -12,7 +13,6 @@ const MIN_REQUESTS = 100;
 /** A bucket holds this many seconds of its refill. */
 const BURST_SECONDS = 60;
 const MAX_POINTS = 1e9;
-const DAY_MS = 86_400_000;
 
 interface PlanOptions {
   /** The share of each plan's requests to admit, from 0 to 1. */
@@ -122,7 +122,7 @@ function peaksOf(histories: readonly History[]) {
   const minutes = histories.flat();
   const most = (values: readonly number[]) => values.reduce((a, b) => Math.max(a, b), 0);
   const days = histories.flatMap((history) => [
-    ...groupBy(history, ({ minute }) => Math.floor(minute / DAY_MS)).values(),
+    ...groupBy(history, ({ minute }) => Math.floor(minute / PERIOD_MS.day)).values(),
   ]);
   return {
     request: most(minutes.map(({ largest }) => largest)),

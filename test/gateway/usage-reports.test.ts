@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { parse } from 'yaml';
-import { periodsOf } from '../../src/control-plane/ledger/report.ts';
+import { periodsOf } from '../../src/control-plane/ledger/span.ts';
 import { plansSchema } from '../../src/control-plane/policy/plans.ts';
 import { newestMinutes } from '../../src/control-plane/traffic/newest.ts';
 import { clientMinutes } from '../../src/control-plane/traffic/tables.ts';

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { expect } from 'vitest';
+import { minuteOf } from '../../src/control-plane/ledger/span.ts';
 import { usage } from '../../src/control-plane/ledger/tables.ts';
-import { minuteOf } from '../../src/control-plane/ledger/write-rows.ts';
 import { clientMinutes } from '../../src/control-plane/traffic/tables.ts';
 
 export async function signIn(page, secret) {

@@ -1,8 +1,8 @@
-import { and, gt, gte, lt, lte } from 'drizzle-orm';
+import { and, gt, lte } from 'drizzle-orm';
 import type { Database } from '../../platform/database/database.ts';
-import { type Span, type Totals, totals } from './queries.ts';
+import { type Totals, totals } from './queries.ts';
+import { isWithin, minuteOf, type Span } from './span.ts';
 import { usage } from './tables.ts';
-import { minuteOf } from './write-rows.ts';
 
 /** A page reads about this many rows at most, so that a month of busy clients does not outlast a statement's time limit. */
 const ROWS_PER_PAGE = 100_000;
@@ -38,9 +38,7 @@ export async function billingPage(
   const clients = await db
     .select({ clientId: usage.clientId, ...totals })
     .from(usage)
-    .where(
-      and(isAfter, last && lte(usage.clientId, last.clientId), gte(usage.minute, from), lt(usage.minute, to)),
-    )
+    .where(and(isAfter, last && lte(usage.clientId, last.clientId), isWithin(usage.minute, { from, to })))
     .groupBy(usage.clientId)
     .orderBy(usage.clientId)
     .limit(first);

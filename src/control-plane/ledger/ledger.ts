@@ -8,6 +8,7 @@ import { repeat } from '../../platform/repeat.ts';
 import type { Journal } from './journal.ts';
 import { OperationNames } from './operation-names.ts';
 import { recoverCharges, undoRecovery } from './recovery.ts';
+import { minuteOf } from './span.ts';
 import {
   type PointsByPayer,
   type TenantUsageRow,
@@ -16,7 +17,7 @@ import {
   usage,
   usageWriters,
 } from './tables.ts';
-import { addRows, minuteOf, sortedByKey } from './write-rows.ts';
+import { addRows, sortedByKey } from './write-rows.ts';
 
 const FLUSH_EVERY_MS = 2000;
 const MAX_PENDING_ROWS = 100_000;

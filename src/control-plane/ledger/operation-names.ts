@@ -1,10 +1,10 @@
 import { LRUCache } from 'lru-cache';
+import { PERIOD_MS } from './span.ts';
 
 const MAX_NAME_LENGTH = 100;
 const MAX_NAMES_PER_CLIENT = 100;
 const MAX_NAMES_SHARED = 2000;
 const MAX_NAMES_IN_ALL = 200_000;
-const DAY_MS = 86_400_000;
 
 /** No operation can be called this. */
 const OTHER_NAMES = '(other)';
@@ -14,12 +14,12 @@ export class OperationNames {
   readonly #byClient = new LRUCache<string, ReadonlySet<string>>({
     maxSize: MAX_NAMES_IN_ALL,
     sizeCalculation: (names) => names.size,
-    ttl: DAY_MS,
+    ttl: PERIOD_MS.day,
     noUpdateTTL: true,
   });
   readonly #addedByAddress = new LRUCache<string, number>({
     max: MAX_NAMES_SHARED,
-    ttl: DAY_MS,
+    ttl: PERIOD_MS.day,
     noUpdateTTL: true,
   });
 

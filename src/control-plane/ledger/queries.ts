@@ -1,17 +1,8 @@
-import { and, desc, eq, gte, lt, max, ne, notInArray, notLike, type SQLWrapper, sql } from 'drizzle-orm';
+import { and, desc, eq, max, ne, notInArray, notLike, type SQLWrapper, sql } from 'drizzle-orm';
 import type { Database } from '../../platform/database/database.ts';
 import { onlyRow } from '../../platform/database/sql.ts';
+import { fromWholeMinute, isWithin, type Period, type Span } from './span.ts';
 import { type Outcome, tenantUsage, type UsageRow, type UsageTable, usage } from './tables.ts';
-import { minuteOf } from './write-rows.ts';
-
-export const PERIOD_MS = { minute: 60_000, hour: 3_600_000, day: 86_400_000 };
-export type Period = keyof typeof PERIOD_MS;
-
-/** The minutes that overlap it count whole. */
-export interface Span {
-  readonly from: Date;
-  readonly to: Date;
-}
 
 export interface ClientSpan extends Span {
   readonly clientId: string;
@@ -90,7 +81,7 @@ function tenantUsageBy(part: 'userId' | 'tenantId', owner: 'userId' | 'tenantId'
     db
       .select({ clientId: tenantUsage[part], ...parts })
       .from(tenantUsage)
-      .where(and(eq(tenantUsage[owner], span.clientId), isWithin(span, tenantUsage)))
+      .where(and(eq(tenantUsage[owner], span.clientId), overlaps(span, tenantUsage)))
       .groupBy(tenantUsage[part])
       .orderBy(desc(costOf(parts)), tenantUsage[part])
       .limit(first)
@@ -128,7 +119,7 @@ export function unpricedRequests(db: Database, span: Span, first: number) {
   return db
     .select({ reason, operationName, clientId, requests: totals.requests })
     .from(usage)
-    .where(and(isWithin(span), isUnpriced))
+    .where(and(overlaps(span), isUnpriced))
     .groupBy(reason, operationName, clientId)
     .orderBy(desc(totals.requests), reason, operationName, clientId)
     .limit(first);
@@ -138,7 +129,7 @@ export function topClients(db: Database, span: Span, by: keyof Totals | 'cost', 
   return db
     .select({ clientId: usage.clientId, ...totals })
     .from(usage)
-    .where(isWithin(span))
+    .where(overlaps(span))
     .groupBy(usage.clientId)
     .orderBy(desc(by === 'cost' ? costOf(totals) : totals[by]), usage.clientId)
     .limit(first)
@@ -168,9 +159,9 @@ export function usageRows(
 }
 
 function isClients(span: ClientSpan) {
-  return and(eq(usage.clientId, span.clientId), isWithin(span));
+  return and(eq(usage.clientId, span.clientId), overlaps(span));
 }
 
-function isWithin({ from, to }: Span, { minute }: UsageTable = usage) {
-  return and(gte(minute, new Date(minuteOf(from.getTime()))), lt(minute, to));
+function overlaps(span: Span, { minute }: UsageTable = usage) {
+  return isWithin(minute, fromWholeMinute(span));
 }

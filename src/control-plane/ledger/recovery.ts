@@ -3,8 +3,9 @@ import type { Database } from '../../platform/database/database.ts';
 import type { Logger } from '../../platform/log.ts';
 import { ledgerIdOfPayer } from '../clients/ids.ts';
 import type { Journal } from './journal.ts';
+import { minuteOf } from './span.ts';
 import { type PointsByPayer, type UsageRow, usage, usageWriters, type Writer } from './tables.ts';
-import { addRows, minuteOf, sortedByKey } from './write-rows.ts';
+import { addRows, sortedByKey } from './write-rows.ts';
 
 /** No operation can be called this. */
 const RECOVERED = '(recovered)';

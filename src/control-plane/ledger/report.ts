@@ -1,42 +1,14 @@
 import type { Database } from '../../platform/database/database.ts';
 import {
   type ClientSpan,
-  PERIOD_MS,
-  type Period,
   refusalsByReason,
-  type Span,
   type Totals,
   usageByOperation,
   usageOverTime,
 } from './queries.ts';
+import { type Periods, startsOf } from './span.ts';
 
 const NOTHING: Totals = { requests: 0, points: 0, throttled: 0, wouldRefuse: 0, wouldCharge: 0 };
-
-const RANGES = {
-  hour: { period: 'minute', count: 60 },
-  day: { period: 'hour', count: 24 },
-  month: { period: 'day', count: 30 },
-} as const;
-
-export type Range = keyof typeof RANGES;
-
-export interface Periods extends Span {
-  readonly period: Period;
-}
-
-/** Whole periods in UTC, of which the last is under way. */
-export function periodsOf(range: Range): Periods {
-  const { period, count } = RANGES[range];
-  const ms = PERIOD_MS[period];
-  const end = (Math.floor(Date.now() / ms) + 1) * ms;
-  return { from: new Date(end - count * ms), to: new Date(end), period };
-}
-
-export function startsOf({ from, to, period }: Periods): Date[] {
-  const ms = PERIOD_MS[period];
-  const length = (to.getTime() - from.getTime()) / ms;
-  return Array.from({ length }, (_, index) => new Date(from.getTime() + index * ms));
-}
 
 /** The start of a longer list. To know whether there is more, read one row more than `first`. */
 export function listOf<Row>(rows: readonly Row[], first: number) {

@@ -4,12 +4,6 @@ import type { Database } from '../../platform/database/database.ts';
 import { inChunks } from '../../platform/database/sql.ts';
 import type { UsageTable } from './tables.ts';
 
-const MINUTE_MS = 60_000;
-
-export function minuteOf(ms: number): number {
-  return ms - (ms % MINUTE_MS);
-}
-
 /** Adds each row's figures to those that the table has. No two rows may have the same key. */
 export async function addRows<Table extends UsageTable>(
   tx: Database,

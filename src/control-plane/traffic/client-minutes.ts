@@ -1,4 +1,4 @@
-import { minuteOf } from '../ledger/write-rows.ts';
+import { minuteOf } from '../ledger/span.ts';
 import { roundUp } from './round-numbers.ts';
 
 /** The id of the row that stands for a plan's quieter clients. */

@@ -1,6 +1,6 @@
-import { and, desc, gte, lt, type SQL } from 'drizzle-orm';
+import { and, desc, type SQL } from 'drizzle-orm';
 import type { Database } from '../../platform/database/database.ts';
-import { PERIOD_MS, type Span } from '../ledger/queries.ts';
+import { isWithin, PERIOD_MS, type Span } from '../ledger/span.ts';
 import { clientMinutes } from './tables.ts';
 
 /** The most rows that one report has the database go through. */
@@ -12,8 +12,8 @@ export interface ReadSpan extends Span {
   readonly cutAt?: string | undefined;
 }
 
-export function minutesIn({ from, to }: Span, condition?: SQL): SQL | undefined {
-  return and(gte(clientMinutes.minute, from), lt(clientMinutes.minute, to), condition);
+export function minutesIn(span: Span, condition?: SQL): SQL | undefined {
+  return and(isWithin(clientMinutes.minute, span), condition);
 }
 
 /** The newest whole minutes of a span that have at most `maxRows` rows which meet the condition. */

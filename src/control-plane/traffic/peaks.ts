@@ -1,7 +1,7 @@
 import { and, desc, eq, like, or, type SQL, type SQLWrapper, sql } from 'drizzle-orm';
 import type { Database } from '../../platform/database/database.ts';
 import { isAnyOf } from '../../platform/database/sql.ts';
-import type { Span } from '../ledger/queries.ts';
+import type { Span } from '../ledger/span.ts';
 import { OTHER_CLIENTS } from './client-minutes.ts';
 import { minutesIn, newestMinutes } from './newest.ts';
 import { clientMinutes } from './tables.ts';

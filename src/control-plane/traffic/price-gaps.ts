@@ -1,6 +1,6 @@
-import { and, count, desc, gte, lt, sql } from 'drizzle-orm';
+import { count, desc, sql } from 'drizzle-orm';
 import type { Database } from '../../platform/database/database.ts';
-import type { Span } from '../ledger/queries.ts';
+import { isWithin, type Span } from '../ledger/span.ts';
 import { trafficSamples } from './tables.ts';
 
 const MAX_SAMPLES = 20_000;
@@ -11,7 +11,7 @@ export async function priceGaps(db: Database, { from, to }: Span, first: number)
   const [excess] = await db
     .select({ at })
     .from(trafficSamples)
-    .where(and(gte(at, from), lt(at, to)))
+    .where(isWithin(at, { from, to }))
     .orderBy(desc(at))
     .offset(MAX_SAMPLES)
     .limit(1);
@@ -30,7 +30,7 @@ export async function priceGaps(db: Database, { from, to }: Span, first: number)
       tooLow: sql`count(*) filter (where ${actual} > ${requested})`.mapWith(Number),
     })
     .from(trafficSamples)
-    .where(and(gte(at, cutAt ?? from), lt(at, to)))
+    .where(isWithin(at, { from: cutAt ?? from, to }))
     .groupBy(sql`1, 2`)
     .having(sql`${gap} > 0`)
     .orderBy(desc(gap), sql`1, 2`)

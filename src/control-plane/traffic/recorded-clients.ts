@@ -1,6 +1,6 @@
 import { and, desc, eq, ne, sql } from 'drizzle-orm';
 import type { Database } from '../../platform/database/database.ts';
-import type { Span } from '../ledger/queries.ts';
+import type { Span } from '../ledger/span.ts';
 import { OTHER_CLIENTS } from './client-minutes.ts';
 import { minutesIn } from './newest.ts';
 import { clientMinutes } from './tables.ts';

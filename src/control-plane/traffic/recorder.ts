@@ -6,14 +6,13 @@ import { databaseOutage } from '../../platform/database/outage.ts';
 import type { Logger } from '../../platform/log.ts';
 import { repeat } from '../../platform/repeat.ts';
 import type { GatewayClient } from '../clients/payers.ts';
-import { minuteOf } from '../ledger/write-rows.ts';
+import { minuteOf, PERIOD_MS } from '../ledger/span.ts';
 import { ClientMinutes } from './client-minutes.ts';
 import { Sampler } from './sampler.ts';
 import { outlineJsonOf } from './shape.ts';
 import { insertSamples, replaceMinute, SAMPLES_A_DAY, type SampleJson } from './store.ts';
 
 const WRITE_EVERY_MS = 5000;
-const DAY_MS = 86_400_000;
 const MAX_CLIENTS_IN_A_MINUTE = 20_000;
 /** These bound what waits for the database. Past them, traffic goes unrecorded. */
 const MAX_WAITING_MINUTES = 3;
@@ -93,7 +92,7 @@ export class TrafficRecorder {
   }
 
   #samplerAt(at: number): Sampler {
-    const day = Math.floor(at / DAY_MS);
+    const day = Math.floor(at / PERIOD_MS.day);
     if (day !== this.#today.day) this.#today = { day, sampler: new Sampler(SAMPLES_A_DAY) };
     return this.#today.sampler;
   }

@@ -1,6 +1,6 @@
 import { eq } from 'drizzle-orm';
 import type { Database } from '../../platform/database/database.ts';
-import type { Span } from '../ledger/queries.ts';
+import type { Span } from '../ledger/span.ts';
 import { minutesIn, newestMinutes } from './newest.ts';
 import { historiesOf, type ReplayedPlan, replay } from './replay.ts';
 import { clientMinutes } from './tables.ts';

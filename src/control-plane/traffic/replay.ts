@@ -1,7 +1,6 @@
 import { groupBy } from '../../utils/group-by.ts';
+import { PERIOD_MS } from '../ledger/span.ts';
 import { added, type ClientMinute } from './client-minutes.ts';
-
-const DAY_MS = 86_400_000;
 
 export interface ReplayedPlan {
   readonly capacity: number;
@@ -41,7 +40,7 @@ export function replay(history: History, plan: ReplayedPlan): number[] {
     const tooLarge = Object.entries(largest > maxQueryCost ? byPrice : {})
       .filter(([price]) => Number(price) > maxQueryCost)
       .reduce((total, [, count]) => total + count, 0);
-    const day = Math.floor(minute / DAY_MS);
+    const day = Math.floor(minute / PERIOD_MS.day);
     if (day !== today) [usedToday, today] = [0, day];
     missing = Math.max(0, missing - (refill * (minute - endedAt)) / 1000);
     endedAt = minute + 60_000;

@@ -1,9 +1,8 @@
-import { and, desc, eq, gt, gte, lt, sql } from 'drizzle-orm';
+import { and, desc, eq, gt, lt, sql } from 'drizzle-orm';
 import type { Database } from '../../platform/database/database.ts';
 import { deleteInBatches, inChunks } from '../../platform/database/sql.ts';
 import { groupBy } from '../../utils/group-by.ts';
-import type { Span } from '../ledger/queries.ts';
-import { minuteOf } from '../ledger/write-rows.ts';
+import { fromWholeMinute, isWithin, type Span } from '../ledger/span.ts';
 import { busierOf, type ClientMinute, OTHER_CLIENTS } from './client-minutes.ts';
 import type { SampleSizes } from './sampler.ts';
 import { clientMinutes, trafficSamples } from './tables.ts';
@@ -49,24 +48,23 @@ function busiestOf(rows: readonly ClientMinute[]): ClientMinute[] {
 }
 
 /** In the order of their draws, so that any number of pages is itself a sample. */
-export function readSamples(db: Database, { from, to }: Span, first: number, after = -1) {
+export function readSamples(db: Database, span: Span, first: number, after = -1) {
   const { at, draw } = trafficSamples;
   return db
     .select()
     .from(trafficSamples)
-    .where(and(gte(at, from), lt(at, to), gt(draw, after)))
+    .where(and(isWithin(at, span), gt(draw, after)))
     .orderBy(draw)
     .limit(first);
 }
 
 /** Newest first. */
-export function readMinutes(db: Database, { from, to }: Span, first: number, before?: number) {
+export function readMinutes(db: Database, span: Span, first: number, before?: number) {
   const { id, minute } = clientMinutes;
-  const isInSpan = and(gte(minute, new Date(minuteOf(from.getTime()))), lt(minute, to));
   return db
     .select()
     .from(clientMinutes)
-    .where(and(isInSpan, before === undefined ? undefined : lt(id, before)))
+    .where(and(isWithin(minute, fromWholeMinute(span)), before === undefined ? undefined : lt(id, before)))
     .orderBy(desc(id))
     .limit(first);
 }

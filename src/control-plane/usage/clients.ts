@@ -4,7 +4,8 @@ import type { Directory } from '../clients/directory.ts';
 import type { NamedPlan } from '../clients/plans.ts';
 import { clients } from '../clients/tables.ts';
 import { lastSeen } from '../ledger/queries.ts';
-import { listOf, periodsOf } from '../ledger/report.ts';
+import { listOf } from '../ledger/report.ts';
+import { periodsOf } from '../ledger/span.ts';
 import { newestMinutes } from '../traffic/newest.ts';
 import { idsContaining, lastPlanOf } from '../traffic/recorded-clients.ts';
 

@@ -1,5 +1,6 @@
 import { topClients, unpricedRequests, usageByTenant, usageByUser } from '../ledger/queries.ts';
-import { listOf, type Periods } from '../ledger/report.ts';
+import { listOf } from '../ledger/report.ts';
+import type { Periods } from '../ledger/span.ts';
 import type { Policy } from '../policy/policy.ts';
 import { clientPeaks, visitorPeaks } from '../traffic/peaks.ts';
 import { priceGaps } from '../traffic/price-gaps.ts';

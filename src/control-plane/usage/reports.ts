@@ -3,7 +3,8 @@ import { isReservedId } from '../clients/ids.ts';
 import type { NamedPlan } from '../clients/plans.ts';
 import type { Ledger } from '../ledger/ledger.ts';
 import { hasOwnUsage } from '../ledger/queries.ts';
-import { type Periods, usageReport } from '../ledger/report.ts';
+import { usageReport } from '../ledger/report.ts';
+import type { Periods } from '../ledger/span.ts';
 import type { Policy } from '../policy/policy.ts';
 import { type ClientSources, lastKnownPlan } from './clients.ts';
 

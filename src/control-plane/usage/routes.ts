@@ -13,7 +13,7 @@ import { databaseOutage } from '../../platform/database/outage.ts';
 import { isSameSecret } from '../../platform/secrets.ts';
 import { bearerOf, type IdentifyOrRefuse } from '../clients/identify.ts';
 import { usageRows } from '../ledger/queries.ts';
-import { periodsOf } from '../ledger/report.ts';
+import { periodsOf } from '../ledger/span.ts';
 import type { TrafficRecorder } from '../traffic/recorder.ts';
 import { searchClients } from './clients.ts';
 import { sendCsv } from './download.ts';
