@@ -1,6 +1,7 @@
-import { getTableColumns, sql } from 'drizzle-orm';
+import { sql } from 'drizzle-orm';
 import { getTableConfig } from 'drizzle-orm/pg-core';
 import type { Database } from '../../platform/database/database.ts';
+import { rowsFromJson } from '../../platform/database/insert-many.ts';
 import { inChunks } from '../../platform/database/sql.ts';
 import type { UsageTable } from './tables.ts';
 
@@ -10,17 +11,12 @@ export async function addRows<Table extends UsageTable>(
   table: Table,
   allRows: readonly Table['$inferSelect'][],
 ): Promise<void> {
-  const fields = Object.entries(getTableColumns(table)).map(
-    ([name, column]) => `"${name}" ${column.getSQLType()}`,
-  );
   const key = getTableConfig(table).primaryKeys.flatMap(({ columns }) => columns);
   // The rows go as one parameter. Drizzle would take longer to write out a thousand than PostgreSQL to store them.
   for (const rows of inChunks(allRows)) {
     await tx
       .insert<UsageTable>(table)
-      .select(
-        sql`select * from json_to_recordset(${JSON.stringify(rows)}::text::json) as given (${sql.raw(fields.join())})`,
-      )
+      .select(rowsFromJson(table, JSON.stringify(rows)))
       .onConflictDoUpdate({
         target: key,
         set: {

@@ -1,5 +1,6 @@
 import { and, desc, eq, gt, lt, sql } from 'drizzle-orm';
 import type { Database } from '../../platform/database/database.ts';
+import { rowsFromJson } from '../../platform/database/insert-many.ts';
 import { deleteInBatches, inChunks } from '../../platform/database/sql.ts';
 import { groupBy } from '../../utils/group-by.ts';
 import { fromWholeMinute, isWithin, type Span } from '../ledger/span.ts';
@@ -18,10 +19,7 @@ export type SampleJson = string;
 export async function insertSamples(db: Database, samples: readonly SampleJson[]): Promise<void> {
   await db
     .insert(trafficSamples)
-    .select(
-      sql`select * from json_to_recordset(${`[${samples}]`}::text::json) as given (draw float8, at timestamptz,
-      "isPinned" boolean, "clientId" text, "operationName" text, requested float8, actual float8, ms float8, outline json)`,
-    )
+    .select(rowsFromJson(trafficSamples, `[${samples}]`))
     // A write that timed out may have been applied.
     .onConflictDoNothing();
 }

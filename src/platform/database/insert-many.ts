@@ -24,3 +24,11 @@ export async function insertMany<Table extends PgTable>(
   await db.execute(sql`insert into ${table} (${list(names)}) select ${list(values)}
     from jsonb_array_elements(${JSON.stringify(rows)}::text::jsonb) source, jsonb_to_record(source) given (${list(types)})`);
 }
+
+/** A select of the rows in a JSON list, each of which has all of the table's columns. It takes one parameter. */
+export function rowsFromJson(table: PgTable, json: string): SQL {
+  const fields = Object.entries(getTableColumns(table)).map(
+    ([key, column]) => `"${key}" ${column.getSQLType()}`,
+  );
+  return sql`select * from json_to_recordset(${json}::text::json) as given (${sql.raw(fields.join())})`;
+}
