@@ -1,14 +1,18 @@
 import { stat } from 'node:fs/promises';
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { z } from 'zod';
 import { InputError, messageOf } from '../../platform/errors.ts';
 import type { Logger } from '../../platform/log.ts';
+import { repeat } from '../../platform/repeat.ts';
 import { readTextFile } from '../../platform/text-file.ts';
 import { changesBetween, keepUntilRestart } from './changes.ts';
 import { type LoadedPolicy, type PolicySources, parsePolicy } from './load-policy.ts';
-import { watchTextFile } from './watch-text-file.ts';
 
 /** The server, the stores and the jobs are built from these. */
 const NEED_RESTART = ['plugins', 'graphiql', 'timeouts', 'overload', 'webhooks'];
+const READ_EVERY_MS = 500;
+/** A file that is being written, or that an editor has moved aside, does not stay the same for this long. */
+const SETTLE_MS = 200;
 
 type Commit = (() => void) | undefined;
 
@@ -72,11 +76,10 @@ export class LivePolicy<Sections extends z.ZodRawShape> {
   reload(): Promise<void> {
     const { path } = this.#start;
     return this.inTurn(async () => {
-      if (path)
-        await readTextFile(path).then(
-          (text) => this.#apply(text),
-          (error: unknown) => this.#reject(undefined, error),
-        );
+      if (!path) return;
+      const { isText, content } = await textOrProblem(path);
+      if (isText) await this.#apply(content);
+      else this.#reject(undefined, content);
     });
   }
 
@@ -87,17 +90,25 @@ export class LivePolicy<Sections extends z.ZodRawShape> {
     });
   }
 
-  /** Applies each change to the file, until the returned function is called. */
+  /**
+   * Applies each change to the file, until the returned function is called. It polls, because `fs.watch` loses a file
+   * that is replaced, and misses a swapped symlink and network file systems.
+   */
   watch(): () => Promise<void> {
     const { path } = this.#start;
     if (!path) return async () => {};
-    return watchTextFile(path, {
-      onText: (text) =>
-        this.inTurn(async () => {
-          // A reload that was ahead in the line may have applied a newer text.
-          if (text === (await readTextFile(path).catch(() => text))) await this.#apply(text);
-        }),
-      onError: (error) => this.#reject(undefined, error),
+    let seen: string | undefined;
+    return repeat(READ_EVERY_MS, async () => {
+      const { isText, content } = await textOrProblem(path);
+      if (content === seen) return;
+      await sleep(SETTLE_MS);
+      if ((await textOrProblem(path)).content !== content) return;
+      seen = content;
+      if (!isText) return this.#reject(undefined, content);
+      await this.inTurn(async () => {
+        // A reload that was ahead in the line may have applied a newer text.
+        if (content === (await readTextFile(path).catch(() => content))) await this.#apply(content);
+      });
     });
   }
 
@@ -143,4 +154,11 @@ export class LivePolicy<Sections extends z.ZodRawShape> {
       this.#log.error({ reason }, 'Kept the policy as it was');
     this.#rejected = { text, reason };
   }
+}
+
+function textOrProblem(path: string): Promise<{ isText: boolean; content: string }> {
+  return readTextFile(path).then(
+    (text) => ({ isText: true, content: text }),
+    (error: unknown) => ({ isText: false, content: messageOf(error) }),
+  );
 }

@@ -7,11 +7,11 @@ import { messageOf, rootCause } from '../errors.ts';
 import type { Logger } from '../log.ts';
 import { through } from './boss.ts';
 import { PermanentFailure, RetryLater } from './failures.ts';
-import type { JobHandler, Lane } from './kinds.ts';
+import { type JobHandler, jobIdFor, type Lane } from './kinds.ts';
 import { backOffFrom, type Jobs } from './queue.ts';
-import { Timetable } from './timetable.ts';
 
 const POLL_EVERY_MS = 1000;
+const MAINTAIN_EVERY_MS = 30_000;
 const MAX_LEASED_AT_ONCE = 16;
 
 type Job = PgBoss.Job<{ kind?: string; payload?: unknown }>;
@@ -27,6 +27,8 @@ export class Worker {
   readonly #handlers: ReadonlyMap<string | undefined, JobHandler>;
   readonly #leased = new Set<Promise<void>>();
   readonly #loops: readonly Promise<void>[];
+  readonly #enqueuedFor = new Map<JobHandler, number>();
+  #maintainedAt = performance.now();
   #isStopping = false;
   #isFailing = false;
 
@@ -35,9 +37,8 @@ export class Worker {
     this.#jobs = jobs;
     this.#log = log;
     this.#handlers = new Map(handlers.map((handler) => [handler.kind.name, handler]));
-    const timetable = new Timetable(db, jobs, handlers);
     this.#loops = [
-      this.#loop('atomic', () => timetable.keep().then(() => this.#runAtomic())),
+      this.#loop('atomic', () => this.#keepTimetable(handlers).then(() => this.#runAtomic())),
       this.#loop('leased', () => this.#startLeased()),
     ];
   }
@@ -73,6 +74,23 @@ export class Worker {
       this.#isFailing = true;
       return false;
     }
+  }
+
+  /** Keeps the next run of each periodic job in the queue. pg-boss's cron cannot repeat more than once a minute. */
+  async #keepTimetable(handlers: readonly JobHandler[]): Promise<void> {
+    for (const handler of handlers) {
+      if (!handler.everySeconds) continue;
+      const period = handler.everySeconds * 1000;
+      const due = (Math.floor(Date.now() / period) + 1) * period;
+      if (this.#enqueuedFor.get(handler) === due) continue;
+      const id = jobIdFor(handler.kind, due);
+      await this.#jobs.enqueue(this.#db, handler.kind, null, { id, startAfter: new Date(due) });
+      this.#enqueuedFor.set(handler, due);
+    }
+    if (performance.now() - this.#maintainedAt < MAINTAIN_EVERY_MS) return;
+    this.#maintainedAt = performance.now();
+    // Releases jobs whose leases have expired, and deletes jobs that used up their retries a week ago.
+    await this.#jobs.boss.maintain();
   }
 
   #runAtomic(): Promise<boolean> {
