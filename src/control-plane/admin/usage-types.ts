@@ -1,7 +1,8 @@
 import type { FieldMap } from '@pothos/core';
-import type { Totals } from '../ledger/queries.ts';
+import { keyOfRow, type Totals } from '../ledger/queries.ts';
 import type { UsageRow } from '../ledger/tables.ts';
 import type { AdminBuilder, AdminTypes } from './builder.ts';
+import { partnerOfClient } from './clients.ts';
 
 const OPERATION_NAME = {
   nullable: true,
@@ -73,6 +74,7 @@ export function addUsageTypes(builder: AdminBuilder) {
         "One client's requests. A user's requests are its partner's or its tenant's, if it has one.",
       fields: (t) => ({
         clientId: t.exposeID('clientId', { description: 'For `usage`.' }),
+        partner: t.field(partnerOfClient),
         ...totalFields(t),
       }),
     }),
@@ -87,6 +89,7 @@ export function addUsageTypes(builder: AdminBuilder) {
     entry: builder.objectRef<UsageRow>('UsageEntry').implement({
       description: 'The requests of one minute that had one operation name and ended one way.',
       fields: (t) => ({
+        cursor: t.string({ description: 'For `after`.', resolve: (row) => keyOfRow(row).join('/') }),
         minute: t.expose('minute', { type: 'DateTime', description: 'When the minute began.' }),
         operationName: t.string({ ...OPERATION_NAME, resolve: (row) => row.operationName || null }),
         outcome: t.expose('outcome', { type: outcome, description: 'How they ended.' }),

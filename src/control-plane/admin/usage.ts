@@ -3,7 +3,6 @@ import { fieldError } from '../../platform/graphql/errors.ts';
 import { parseInput, text } from '../../platform/graphql/input.ts';
 import {
   type ClientSpan,
-  keyOfRow,
   type RowKey,
   refusalsByReason,
   type Slice,
@@ -18,7 +17,6 @@ import {
 } from '../ledger/queries.ts';
 import { checkedSpan, periodFor } from '../ledger/span.ts';
 import { type AdminBuilder, FIRST, pageSize } from './builder.ts';
-import { partnerOfClient } from './clients.ts';
 import { addUsageTypes, totalFields } from './usage-types.ts';
 
 const SKIP = { required: true, defaultValue: 0, description: 'How many the pages before held.' } as const;
@@ -32,12 +30,6 @@ const rowKey = z.tuple([z.iso.datetime().startsWith('2').max(MAX_TIME_LENGTH), k
 
 export function addUsage(builder: AdminBuilder): void {
   const types = addUsageTypes(builder);
-
-  builder.objectField(types.entry, 'cursor', (t) =>
-    t.string({ description: 'For `after`.', resolve: (row) => keyOfRow(row).join('/') }),
-  );
-
-  builder.objectField(types.client, 'partner', (t) => t.field(partnerOfClient));
 
   const usage = builder.objectRef<ClientSpan & Totals>('Usage').implement({
     description: "A client's requests in a span of time.",

@@ -61,12 +61,7 @@ export function outlineOf(plan: QueryPlan, data: Record<string, unknown>): Outli
   const { shape, roots } = unfolded.get(plan) ?? unfold(plan);
   unfolded.set(plan, { shape, roots });
   const zeros = () => shape.map(() => 0);
-  const { calls, items, empties, longest } = {
-    calls: zeros(),
-    items: zeros(),
-    empties: zeros(),
-    longest: zeros(),
-  };
+  const [calls, items, empties, longest] = [zeros(), zeros(), zeros(), zeros()];
 
   function count(positions: readonly Position[], object: Record<string, unknown>): void {
     for (const position of positions) {

@@ -26,7 +26,7 @@ interface Answer {
 }
 
 export function webhookJobs(jobs: Jobs, { allowPrivateAddresses }: Policy['webhooks']): JobHandler[] {
-  let agent: Promise<Dispatcher> | undefined;
+  let agent: Dispatcher | undefined;
 
   /** A redirect is not followed. */
   async function post({ url, secret }: Endpoint, { messageId, body }: Delivery): Promise<Answer> {
@@ -35,7 +35,7 @@ export function webhookJobs(jobs: Jobs, { allowPrivateAddresses }: Policy['webho
       import('standardwebhooks'),
       import('./addresses.ts'),
     ]);
-    agent ??= Promise.resolve(allowPrivateAddresses ? new Agent() : publicOnlyAgent());
+    agent ??= allowPrivateAddresses ? new Agent() : publicOnlyAgent();
     const now = new Date();
     const headers = {
       'content-type': 'application/json',
@@ -49,7 +49,7 @@ export function webhookJobs(jobs: Jobs, { allowPrivateAddresses }: Policy['webho
         method: 'POST',
         headers,
         body,
-        dispatcher: await agent,
+        dispatcher: agent,
         signal: AbortSignal.timeout(TIMEOUT_MS),
       });
       await response.body.dump().catch(() => {});
