@@ -81,7 +81,10 @@ async function usage(clientId: string | undefined, flags: UsageFlags): Promise<v
 
 /** A mistyped id would otherwise look like a client that used nothing. */
 async function assertIsClient(id: string, flags: AdminFlags): Promise<void> {
-  if (id.startsWith('prt_')) return void (await readPartner(flags, z.object({ id: z.string() }), id));
+  if (id.startsWith('prt_')) {
+    await readPartner(flags, z.object({ id: z.string() }), id);
+    return;
+  }
   if (/^(anonymous$|usr_\d+$|jwt:|key:[\da-f]{24}$)/.test(id)) return;
   // An application on `createGateway` chooses its own ids, so only the ledger knows them.
   const client = z.object({ lastSeenAt: optional }).nullable();
