@@ -1,5 +1,4 @@
-import { type ASTNode, type GraphQLSchema, visit } from 'graphql';
-import { directiveOf } from './relay/directives.ts';
+import { type ASTNode, type DirectiveNode, type GraphQLSchema, type ValueNode, visit } from 'graphql';
 
 /** Clients take these out before they send a document. urql's start with an underscore. */
 const APOLLO_AND_URQL = /^(connection|client|export|nonreactive|unmask|_\w+)$/;
@@ -12,6 +11,18 @@ const RELAY = new Set(
 const FRAGMENT_ARGUMENTS = /^(arguments|argumentDefinitions)$/;
 /** A server that has these need not declare them in its SDL. */
 const INCREMENTAL = /^(defer|stream)$/;
+
+export function directiveOf(
+  { directives }: { readonly directives?: readonly DirectiveNode[] },
+  name: string,
+): DirectiveNode | undefined {
+  return directives?.find((directive) => directive.name.value === name);
+}
+
+/** The arguments of a directive or a field, by name. */
+export function argumentsOf(node: Pick<DirectiveNode, 'arguments'> | undefined): Map<string, ValueNode> {
+  return new Map(node?.arguments?.map(({ name, value }) => [name.value, value]));
+}
 
 /** Takes out the fields that the client resolves itself. */
 export function withoutClientFields<Node extends ASTNode>(node: Node, schema: GraphQLSchema): Node {

@@ -4,17 +4,22 @@ import {
   type FragmentSpreadNode,
   GraphQLError,
   type GraphQLSchema,
+  getOperationAST,
+  isNonNullType,
   Kind,
   type OperationDefinitionNode,
+  parseType,
   print,
+  TypeInfo,
+  type VariableDefinitionNode,
   visit,
+  visitWithTypeInfo,
 } from 'graphql';
 import { withoutClientDirectives, withoutClientFields } from './client-directives.ts';
 import type { FragmentFinder } from './fragments.ts';
 import type { FoundOperation } from './operations.ts';
 import { withRelayFields } from './relay/added-fields.ts';
 import { bindingsFor, bound, PROVIDED_PREFIX } from './relay/fragment-arguments.ts';
-import { withImpliedVariables } from './relay/implied-variables.ts';
 import { refetchQuery } from './relay/refetch-query.ts';
 
 /** The document that a server would get: one operation, and the fragments that it needs. */
@@ -68,4 +73,31 @@ function withFragments(
   }
 
   return { kind: Kind.DOCUMENT, definitions: [link(operation, []), ...fragments] };
+}
+
+/** Declares the variables that are used and that `isImplied` accepts, each with the type that its uses need. */
+function withImpliedVariables(
+  document: DocumentNode,
+  schema: GraphQLSchema,
+  isImplied: (name: string) => boolean,
+): DocumentNode {
+  const declared = getOperationAST(document)?.variableDefinitions ?? [];
+  const implied = new Map<string, VariableDefinitionNode>();
+  const types = new TypeInfo(schema);
+  visit(
+    document,
+    visitWithTypeInfo(types, {
+      Variable(variable) {
+        const [name, type] = [variable.name.value, types.getInputType()];
+        if (!type || !isImplied(name) || declared.some((each) => each.variable.name.value === name)) return;
+        if (implied.has(name) && !isNonNullType(type)) return;
+        implied.set(name, { kind: Kind.VARIABLE_DEFINITION, variable, type: parseType(String(type)) });
+      },
+    }),
+  );
+  return visit(document, {
+    OperationDefinition: {
+      leave: (operation) => ({ ...operation, variableDefinitions: [...declared, ...implied.values()] }),
+    },
+  });
 }

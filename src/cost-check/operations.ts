@@ -1,11 +1,11 @@
 import { resolve } from 'node:path';
 import { type ExecutableDefinitionNode, isExecutableDefinitionNode, Kind } from 'graphql';
 import { InputError } from '../platform/errors.ts';
+import { directiveOf } from './client-directives.ts';
 import { readDocumentFiles, type WrittenDocument } from './files/documents.ts';
 import { type FilePatterns, findFiles, GRAPHQL_EXTENSIONS, SCRIPT_EXTENSIONS } from './files/find-files.ts';
 import { type FragmentFinder, fragmentFinders } from './fragments.ts';
 import type { Problems } from './problems.ts';
-import { directiveOf } from './relay/directives.ts';
 
 export interface FoundOperation extends Omit<WrittenDocument, 'definitions'> {
   readonly file: string;

@@ -16,7 +16,7 @@ import {
   visit,
   visitWithTypeInfo,
 } from 'graphql';
-import { argumentsOf, directiveOf } from './directives.ts';
+import { argumentsOf, directiveOf } from '../client-directives.ts';
 
 /** Adds what Relay's compiler adds: each object's `id`, and what `@connection` and `@module` need. */
 export function withRelayFields(document: DocumentNode, schema: GraphQLSchema): DocumentNode {

@@ -9,7 +9,7 @@ import {
   type ValueNode,
   visit,
 } from 'graphql';
-import { argumentsOf, directiveOf } from './directives.ts';
+import { argumentsOf, directiveOf } from '../client-directives.ts';
 
 /** Relay sends a provider's value as a variable, which the operation does not have to declare. */
 export const PROVIDED_PREFIX = '__relay_internal__pv__';

@@ -9,7 +9,7 @@ import {
   print,
   visit,
 } from 'graphql';
-import { argumentsOf, directiveOf } from './directives.ts';
+import { argumentsOf, directiveOf } from '../client-directives.ts';
 import { argumentDefinitionsOf } from './fragment-arguments.ts';
 
 /** The query that Relay makes of a `@refetchable` fragment, to fetch it again or to fetch its next page. */

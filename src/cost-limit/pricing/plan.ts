@@ -69,3 +69,25 @@ export const ROUNDING_SLACK = 1e-9;
 export function wholePoints(cost: number): number {
   return Math.min(Math.max(1, Math.ceil(cost - ROUNDING_SLACK)), Number.MAX_SAFE_INTEGER);
 }
+
+const fieldsByPlan = new WeakMap<QueryPlan, ReadonlySet<string>>();
+
+/** Every field that an operation may run, as `Type.field`, by object type. */
+export function selectedFields(plan: QueryPlan): ReadonlySet<string> {
+  const remembered = fieldsByPlan.get(plan);
+  if (remembered) return remembered;
+
+  const coordinates = new Set<string>();
+  const visited = new Set<Selection>();
+  function visit(selection: Selection, types: readonly { name: string }[]): void {
+    if (visited.has(selection)) return;
+    visited.add(selection);
+    for (const { definition, branches } of selection.fields) {
+      for (const type of types) coordinates.add(`${type.name}.${definition.name}`);
+      for (const branch of branches) visit(branch, branch.types);
+    }
+  }
+  visit(plan, [plan.rootType]);
+  fieldsByPlan.set(plan, coordinates);
+  return coordinates;
+}
