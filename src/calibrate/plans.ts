@@ -1,8 +1,7 @@
 import { PERIOD_MS } from '../control-plane/ledger/span.ts';
 import type { PlanTerms } from '../control-plane/policy/plans.ts';
-import type { ClientMinute } from '../control-plane/traffic/client-minutes.ts';
+import { type ClientMinute, roundUp } from '../control-plane/traffic/client-minutes.ts';
 import { type History, historiesOf, type ReplayedPlan, replay } from '../control-plane/traffic/replay.ts';
-import { roundUp } from '../control-plane/traffic/round-numbers.ts';
 import { SCHEMA_PRICE } from '../cost-limit/pricing/weighing.ts';
 import { groupBy } from '../utils/group-by.ts';
 import { sum } from './statistics.ts';

@@ -1,7 +1,6 @@
 import { z } from 'zod';
 import { type AdminFlags, ask, pagesOf, selectionOf } from '../cli/admin-client.ts';
-import type { ClientMinute } from '../control-plane/traffic/client-minutes.ts';
-import { roundUp } from '../control-plane/traffic/round-numbers.ts';
+import { type ClientMinute, roundUp } from '../control-plane/traffic/client-minutes.ts';
 import type { Sample } from '../control-plane/traffic/sampler.ts';
 import { outlineSchema } from '../control-plane/traffic/shape.ts';
 import { toMinute } from '../platform/terminal/table.ts';

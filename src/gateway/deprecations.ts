@@ -2,7 +2,7 @@ import { type GraphQLSchema, isObjectType } from 'graphql';
 import type { GatewayClient } from '../control-plane/clients/payers.ts';
 import type { DeprecatedUses } from '../control-plane/deprecations/uses.ts';
 import { ledgerIdOf } from '../control-plane/monitoring/receipts.ts';
-import { type Deprecation, ID_SEGMENT } from '../control-plane/policy/deprecations.ts';
+import { type Deprecation, ID_SEGMENT } from '../control-plane/policy/policy.ts';
 import { type Quote, type Refusal, rejected, selectedFields } from '../cost-limit/index.ts';
 import { type Route, type Routes, routesOf, sendRefusal } from '../http/exchange.ts';
 import { InputError } from '../platform/errors.ts';

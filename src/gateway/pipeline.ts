@@ -9,7 +9,7 @@ import {
   type validate,
 } from 'graphql';
 import type { GatewayClient } from '../control-plane/clients/payers.ts';
-import { maintenanceRefusal } from '../control-plane/policy/maintenance.ts';
+import { maintenanceRefusal } from '../control-plane/policy/policy.ts';
 import {
   costModeOf,
   httpErrorsOf,

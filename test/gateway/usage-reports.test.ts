@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { periodsOf } from '../../src/control-plane/ledger/span.ts';
 import { plansSchema } from '../../src/control-plane/policy/plans.ts';
-import { newestMinutes } from '../../src/control-plane/traffic/newest.ts';
+import { newestMinutes } from '../../src/control-plane/traffic/queries.ts';
 import { clientMinutes } from '../../src/control-plane/traffic/tables.ts';
 import { requestedName } from '../../src/gateway/request/params.ts';
 import { ADMIN_TOKEN } from '../support/admin.ts';

@@ -1,10 +1,10 @@
 import { z } from 'zod';
 import { parseInput, text } from '../../platform/graphql/input.ts';
 import { isPartnerId } from '../clients/ids.ts';
-import { type BilledClient, type BillingPage, billingPage } from '../ledger/billing.ts';
+import { type BilledClient, type BillingPage, billingPage } from '../ledger/queries.ts';
 import { checkedSpan } from '../ledger/span.ts';
 import { type AdminBuilder, FIRST, pageSize } from './builder.ts';
-import { totalFields } from './usage-types.ts';
+import { totalFields } from './usage.ts';
 
 /** A cursor is a client's id, which a request's body bounds. */
 const cursor = text(0, 1_000_000);

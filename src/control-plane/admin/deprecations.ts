@@ -1,5 +1,5 @@
 import { parseInput, text } from '../../platform/graphql/input.ts';
-import type { Deprecation } from '../policy/deprecations.ts';
+import type { Deprecation } from '../policy/policy.ts';
 import { type AdminBuilder, FIRST, pageSize } from './builder.ts';
 import { partnerOfClient } from './clients.ts';
 

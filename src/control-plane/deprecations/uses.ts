@@ -3,7 +3,7 @@ import { LRUCache } from 'lru-cache';
 import type { Database } from '../../platform/database/database.ts';
 import { currentInstant, deleteInBatches } from '../../platform/database/sql.ts';
 import { atMost } from '../../utils/at-most.ts';
-import type { Deprecation } from '../policy/deprecations.ts';
+import type { Deprecation } from '../policy/policy.ts';
 import { deprecatedUses } from './tables.ts';
 
 const WRITE_EVERY_MS = 10 * 60_000;

@@ -1,9 +1,7 @@
 import proxyAddr from 'proxy-addr';
 import { z } from 'zod';
-import { DEFAULT_PRICING } from '../../cost-limit/index.ts';
+import { DEFAULT_PRICING, type Refusal } from '../../cost-limit/index.ts';
 import { count, seconds, section } from '../../platform/config/values.ts';
-import { deprecationsSchema } from './deprecations.ts';
-import { maintenanceSchema } from './maintenance.ts';
 import { plansSchema } from './plans.ts';
 
 /** A window keeps the time of each of its calls. */
@@ -37,6 +35,50 @@ const fieldLimits = z
   .transform((all) =>
     Object.fromEntries(Object.entries(all).flatMap(([field, limit]) => (limit ? [[field, limit]] : []))),
   );
+
+const MIN_NOTICE_MS = 90 * 86_400_000;
+const A_DATE = 'expected a date, such as 2027-03-01';
+const A_SUCCESSOR = 'expected a URL, or a path such as /v2/books/:id';
+/** The characters that RFC 3986 allows, after a scheme and a host or after one slash. */
+const URL_OR_PATH = /^(https?:\/\/|\/(?!\/))[\w.~%:/?#[\]@!$&'()*+,;=-]+$/;
+
+/** In a successor, it stands for the id in the request's path. */
+export const ID_SEGMENT = /(?<=\/):id(?=[/?#]|$)/;
+
+const date = z
+  .union([z.iso.date(), z.iso.datetime({ offset: true })], A_DATE)
+  .transform((text) => new Date(text));
+
+const deprecation = z
+  .strictObject({
+    since: date,
+    sunset: date,
+    link: z
+      .url({ protocol: /^https?$/, error: 'expected the URL of a page that says what to use now' })
+      .transform((url) => new URL(url).href),
+    successor: z.string(A_SUCCESSOR).regex(URL_OR_PATH, A_SUCCESSOR).optional(),
+  })
+  .refine(({ since, sunset }) => +sunset - +since >= MIN_NOTICE_MS, {
+    path: ['sunset'],
+    error: 'must be at least 90 days after "since"',
+  });
+
+/** By field, such as `Book.isbn`, or by route, such as `/v1/books/:id`. */
+const deprecationsSchema = section(z.record(z.string(), deprecation));
+
+export type Deprecation = z.output<typeof deprecation>;
+
+const A_TIME = 'expected a time with its zone, such as 2027-01-05T02:00:00Z';
+
+const maintenanceSchema = z
+  .strictObject({
+    until: z
+      .union([z.iso.datetime({ offset: true, error: A_TIME }), z.date()], A_TIME)
+      .transform((time) => new Date(time)),
+    message: z.string().min(1).max(1000).default('The API is down for maintenance.'),
+  })
+  .nullable()
+  .default(null);
 
 export const policySchema = section(
   z.strictObject({
@@ -105,6 +147,14 @@ export const policySchema = section(
 );
 
 export type Policy = z.output<typeof policySchema>;
+
+/** Undefined if there is no maintenance, or its time is over. */
+export function maintenanceRefusal(maintenance: z.output<typeof maintenanceSchema>): Refusal | undefined {
+  if (!maintenance) return undefined;
+  const retryAfterMs = +maintenance.until - Date.now();
+  if (retryAfterMs <= 0) return undefined;
+  return { code: 'SERVICE_UNAVAILABLE', kind: 'unavailable', message: maintenance.message, retryAfterMs };
+}
 
 function isAddressRange(text: string): boolean {
   try {

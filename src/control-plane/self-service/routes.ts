@@ -9,9 +9,7 @@ import { LocalRateLimiter } from '../../utils/local-rate-limiter.ts';
 import type { IdentifyOrRefuse } from '../clients/identify.ts';
 import { keyIds } from '../clients/ids.ts';
 import type { ApiKeys, KeyTerms } from '../clients/keys.ts';
-import type { Methods } from './call.ts';
-import { keyRoutes } from './keys.ts';
-import { webhookRoutes } from './webhooks.ts';
+import { keyRoutes, type Methods, webhookRoutes } from './calls.ts';
 
 /** These routes cost no points, so that a leaked key can be replaced after it has emptied the bucket. */
 const CALLS = { capacity: 60, refillPerSecond: 1 };

@@ -1,8 +1,9 @@
 import { minuteOf } from '../ledger/span.ts';
-import { roundUp } from './round-numbers.ts';
 
 /** The id of the row that stands for a plan's quieter clients. */
 export const OTHER_CLIENTS = '(others)';
+
+const STEPS = [1, 1.5, 2, 3, 5, 7, 10];
 
 /** What one client asked for in one minute. */
 export interface ClientMinute {
@@ -111,4 +112,10 @@ export function busierOf(a: ClientMinute, b: ClientMinute): ClientMinute {
     largest: Math.max(a.largest, b.largest),
     byPrice,
   };
+}
+
+/** The least of 1, 2, 3, 5, 7, 10, 15, 20, 30, 50… that is at least `value`. */
+export function roundUp(value: number): number {
+  const scale = 10 ** Math.floor(Math.log10(Math.max(1, value)));
+  return Math.ceil(scale * (STEPS.find((step) => step * scale >= value) ?? 10));
 }

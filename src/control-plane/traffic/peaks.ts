@@ -3,7 +3,7 @@ import type { Database } from '../../platform/database/database.ts';
 import { isAnyOf } from '../../platform/database/sql.ts';
 import type { Span } from '../ledger/span.ts';
 import { OTHER_CLIENTS } from './client-minutes.ts';
-import { minutesIn, newestMinutes } from './newest.ts';
+import { minutesIn, newestMinutes } from './queries.ts';
 import { clientMinutes } from './tables.ts';
 
 const { clientId, minute, plan } = clientMinutes;

@@ -6,8 +6,7 @@ import { clients } from '../clients/tables.ts';
 import { lastSeen } from '../ledger/queries.ts';
 import { listOf } from '../ledger/report.ts';
 import { periodsOf } from '../ledger/span.ts';
-import { newestMinutes } from '../traffic/newest.ts';
-import { idsContaining, lastPlanOf } from '../traffic/recorded-clients.ts';
+import { idsContaining, lastPlanOf, newestMinutes } from '../traffic/queries.ts';
 
 const MAX_MATCHES = 20;
 

@@ -1,3 +1,5 @@
+import type { ServerResponse } from 'node:http';
+import { pipeline } from 'node:stream/promises';
 import type { z } from 'zod';
 import { RefusalError, rejected, unavailable } from '../../cost-limit/index.ts';
 import {
@@ -10,13 +12,15 @@ import {
   sendRefusal,
 } from '../../http/exchange.ts';
 import { databaseOutage } from '../../platform/database/outage.ts';
+import { codeOf } from '../../platform/errors.ts';
 import { isSameSecret } from '../../platform/secrets.ts';
 import { bearerOf, type IdentifyOrRefuse } from '../clients/identify.ts';
-import { usageRows } from '../ledger/queries.ts';
+import { USAGE_CSV_HEADER, usageCsvLines } from '../ledger/csv.ts';
+import { keyOfRow, type RowKey, usageRows } from '../ledger/queries.ts';
 import { periodsOf } from '../ledger/span.ts';
+import type { UsageRow } from '../ledger/tables.ts';
 import type { TrafficRecorder } from '../traffic/recorder.ts';
 import { searchClients } from './clients.ts';
-import { sendCsv } from './download.ts';
 import { createOperatorReports } from './operator-reports.ts';
 import { USAGE_PAGE } from './page.ts';
 import {
@@ -32,6 +36,7 @@ import { type Fee, ReadingTime } from './reading-time.ts';
 import { createReports, type Subject } from './reports.ts';
 import { whatIfReport } from './what-if.ts';
 
+const PAGE_ROWS = 5000;
 const NO_CREDENTIAL = 'Send your key or token as "Authorization: Bearer <token>".';
 
 interface Reading {
@@ -148,4 +153,27 @@ export function usageRoutes(
 function required(subject: Subject | undefined): Subject {
   if (subject) return subject;
   throw badRequest('With the admin token, name a client: "?client=prt_1".');
+}
+
+/** A month may hold millions of rows, so they are read a page at a time, as fast as the client takes them. */
+async function sendCsv(
+  res: ServerResponse,
+  readPage: (first: number, after?: RowKey) => Promise<UsageRow[]>,
+): Promise<void> {
+  // Read before any header is set, so that its failure is an ordinary error.
+  let page = await readPage(PAGE_ROWS);
+  async function* lines() {
+    yield USAGE_CSV_HEADER + usageCsvLines(page);
+    for (let last = page[PAGE_ROWS - 1]; last; last = page[PAGE_ROWS - 1]) {
+      page = await readPage(PAGE_ROWS, keyOfRow(last));
+      yield usageCsvLines(page);
+    }
+  }
+
+  res.setHeader('Content-Type', 'text/csv; charset=utf-8');
+  res.setHeader('Content-Disposition', 'attachment; filename="usage.csv"');
+  await pipeline(lines, res).catch((error: unknown) => {
+    const hasHungUp = codeOf(error) === 'ERR_STREAM_PREMATURE_CLOSE';
+    if (!hasHungUp) throw error;
+  });
 }
