@@ -1,8 +1,8 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { z } from 'zod';
 import { MAX_MONTHLY_QUOTA, planTerms } from '../control-plane/policy/plans.ts';
-import { GRAPHQL_INT_MAX } from '../platform/config/values.ts';
 import { InputError } from '../platform/errors.ts';
+import { GRAPHQL_INT_MAX } from '../platform/settings.ts';
 import { print, table } from '../platform/terminal/table.ts';
 import { type AdminFlags, adminCommand, allOf, ask, selectionOf } from './admin-client.ts';
 

@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import { z } from 'zod';
-import { parseVariables, type Variables } from '../platform/config/parse-settings.ts';
 import { checkRedisUrl } from '../platform/redis/location.ts';
+import { parseVariables, type Variables } from '../platform/settings.ts';
 
 const PORT_EXPECTED = 'expected a port, from 0 to 65535';
 

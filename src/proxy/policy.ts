@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { count, seconds, section } from '../platform/config/values.ts';
+import { count, seconds, section } from '../platform/settings.ts';
 import { asRecord } from '../utils/is-record.ts';
 import { clientRules } from './clients/policy.ts';
 

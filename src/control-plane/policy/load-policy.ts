@@ -1,8 +1,8 @@
 import { dirname, resolve } from 'node:path';
 import { isNode, parse, parseDocument } from 'yaml';
 import { z } from 'zod';
-import { parseSettings } from '../../platform/config/parse-settings.ts';
 import { InputError, messageOf } from '../../platform/errors.ts';
+import { parseSettings } from '../../platform/settings.ts';
 import { readTextFile } from '../../platform/text-file.ts';
 import { asRecord, isRecord } from '../../utils/is-record.ts';
 import { policySchema } from './policy.ts';

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { count, section } from '../../platform/config/values.ts';
+import { count, section } from '../../platform/settings.ts';
 
 /** A month's points outgrow 32 bits. This is the largest number that a `RateLimit` header may hold. */
 export const MAX_MONTHLY_QUOTA = 999_999_999_999_999;

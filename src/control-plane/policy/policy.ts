@@ -1,7 +1,7 @@
 import proxyAddr from 'proxy-addr';
 import { z } from 'zod';
 import { DEFAULT_PRICING, type Refusal } from '../../cost-limit/index.ts';
-import { count, seconds, section } from '../../platform/config/values.ts';
+import { count, seconds, section } from '../../platform/settings.ts';
 import { plansSchema } from './plans.ts';
 
 /** A window keeps the time of each of its calls. */

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { RefusalError, rejected } from '../../cost-limit/index.ts';
-import { GRAPHQL_INT_MAX } from '../../platform/config/values.ts';
 import { text } from '../../platform/graphql/input.ts';
+import { GRAPHQL_INT_MAX } from '../../platform/settings.ts';
 
 const MAX_ROWS = 500;
 

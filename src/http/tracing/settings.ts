@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { parseVariables, type Variables } from '../../platform/config/parse-settings.ts';
+import { parseVariables, type Variables } from '../../platform/settings.ts';
 
 export const TRACER_NAME = 'cafesocial-gateway';
 

@@ -1,8 +1,8 @@
 import { ProxyTracerProvider, propagation, trace } from '@opentelemetry/api';
-import type { Variables } from '../../platform/config/parse-settings.ts';
 import { messageOf } from '../../platform/errors.ts';
 import type { Logger } from '../../platform/log.ts';
 import { loadOptional } from '../../platform/optional-packages.ts';
+import type { Variables } from '../../platform/settings.ts';
 import type { Tracing } from './request-span.ts';
 import { readTracingSettings, TRACER_NAME } from './settings.ts';
 

@@ -1,14 +1,17 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { drizzle } from 'drizzle-orm/postgres-js';
 import { migrate } from 'drizzle-orm/postgres-js/migrator';
 import postgres from 'postgres';
 import { InputError, messageOf } from '../errors.ts';
 import { migrateJobs } from '../jobs/boss.ts';
 import { type DatabaseConnection, type Migrations, migratorConfig, type PoolLimits } from './database.ts';
-import { isBehindPooler, poolerOptions, withTransactionLock } from './pooler.ts';
-import { reconnectWhenReadOnly } from './read-only.ts';
+import { isReadOnlyError } from './outage.ts';
 
 /** The id of the advisory lock for migrations. Every release must use the same number. */
 const MIGRATION_LOCK = 0xcafe50c1a1;
+const LOCK_RETRY_MS = 100;
+/** Reads still work meanwhile, and each new connection has to prepare their statements again. */
+const RECONNECT_EVERY_MS = 1000;
 const FIRST_QUERY_SECONDS = 10;
 const DRIVER_OPTIONS = { connect_timeout: 5, onnotice: () => {} };
 
@@ -95,4 +98,67 @@ async function migrateAlone(url: string, sets: readonly Migrations[], isPooled: 
   } finally {
     await Promise.all([session.end(), lockHolder?.end()]);
   }
+}
+
+/**
+ * Replaces the pool's connections when a write is refused. After a failover they lead to the old primary, while the
+ * host name leads to the new one. The driver has no hook for errors, so this wraps the two methods that Drizzle calls.
+ */
+function reconnectWhenReadOnly(pool: postgres.Sql): void {
+  let reconnectedAt = Number.NEGATIVE_INFINITY;
+  function onError(error: unknown): void {
+    if (!isReadOnlyError(error) || performance.now() - reconnectedAt < RECONNECT_EVERY_MS) return;
+    reconnectedAt = performance.now();
+    // Each connection finishes its work first, and the pool stays usable.
+    pool.close().catch(() => {});
+  }
+
+  const { unsafe, begin } = pool;
+  Object.assign(pool, {
+    unsafe(...args: Parameters<typeof unsafe>) {
+      const query = unsafe(...args);
+      if (!args[0].startsWith('select')) query.catch(onError);
+      return query;
+    },
+    begin(...args: Parameters<typeof begin>) {
+      const transaction = begin(...args);
+      transaction.catch(onError);
+      return transaction;
+    },
+  });
+}
+
+/** A pooler such as PgBouncer gives each client a made-up process id, so that it can route cancel requests. */
+async function isBehindPooler(sql: postgres.Sql): Promise<boolean> {
+  const result = await sql.unsafe<{ pid: number }[]>('select pg_backend_pid() as pid');
+  return result[0]?.pid !== result.state.pid;
+}
+
+/** The driver's options for a pooler in transaction mode, which a client cannot tell from one in session mode. */
+function poolerOptions(url: string) {
+  return {
+    // PgBouncer can take the server away after the first reply, and lose those behind it.
+    max_pipeline: Number(/[?&]max_pipeline=(\d+)/.exec(url)?.[1] ?? 1),
+    // Otherwise the driver pauses a transaction to look up types on another connection, and none may be free.
+    eager_types: true,
+  };
+}
+
+/**
+ * Runs `work` while a transaction on `holder` has the advisory lock. A pooler would pass a session's lock on to
+ * its next client. It polls, because a statement that waits would take up one of the pooler's connections.
+ */
+async function withTransactionLock(
+  holder: postgres.Sql,
+  id: number,
+  work: () => Promise<void>,
+): Promise<void> {
+  const attempt = () =>
+    holder.begin(async (tx) => {
+      const [lock] = await tx<{ isTaken: boolean }[]>`select pg_try_advisory_xact_lock(${id}) as "isTaken",
+        set_config('idle_in_transaction_session_timeout', '0', true)`;
+      if (lock?.isTaken) await work();
+      return lock?.isTaken;
+    });
+  while (!(await attempt())) await sleep(LOCK_RETRY_MS);
 }

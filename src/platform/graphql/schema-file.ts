@@ -13,6 +13,7 @@ import {
   printSchema,
   Source,
   specifiedScalarTypes,
+  type TypeDefinitionNode,
   type TypeExtensionNode,
   visit,
 } from 'graphql';
@@ -20,7 +21,6 @@ import { isRecord } from '../../utils/is-record.ts';
 import { InputError } from '../errors.ts';
 import { parseJsonText } from '../text-file.ts';
 import { blaming } from './errors-in-files.ts';
-import { merged } from './merge-definitions.ts';
 
 const KEYWORDS: Record<TypeExtensionNode['kind'], string> = {
   [Kind.SCALAR_TYPE_EXTENSION]: 'scalar',
@@ -112,4 +112,37 @@ function assertKnownTypes(document: DocumentNode): void {
 
 function definedTypes({ definitions }: DocumentNode): Set<string> {
   return new Set(definitions.filter(isTypeDefinitionNode).map(({ name }) => name.value));
+}
+
+/** Turns each later definition of a type into an extension. `buildASTSchema` would keep only the last. */
+function merged(definitions: readonly DefinitionNode[]): DefinitionNode[] {
+  const firsts = new Map<string, TypeDefinitionNode>();
+  return definitions.map((definition) => {
+    if (!isTypeDefinitionNode(definition)) return definition;
+    const name = definition.name.value;
+    const first = firsts.get(name) ?? definition;
+    firsts.set(name, first);
+    if (first.kind !== definition.kind) {
+      const message = `"${name}" is another kind of type in ${first.loc?.source.name}.`;
+      throw new GraphQLError(message, { nodes: definition });
+    }
+    return first === definition ? definition : asExtension(definition);
+  });
+}
+
+function asExtension(definition: TypeDefinitionNode): TypeExtensionNode {
+  switch (definition.kind) {
+    case Kind.SCALAR_TYPE_DEFINITION:
+      return { ...definition, kind: Kind.SCALAR_TYPE_EXTENSION };
+    case Kind.OBJECT_TYPE_DEFINITION:
+      return { ...definition, kind: Kind.OBJECT_TYPE_EXTENSION };
+    case Kind.INTERFACE_TYPE_DEFINITION:
+      return { ...definition, kind: Kind.INTERFACE_TYPE_EXTENSION };
+    case Kind.UNION_TYPE_DEFINITION:
+      return { ...definition, kind: Kind.UNION_TYPE_EXTENSION };
+    case Kind.ENUM_TYPE_DEFINITION:
+      return { ...definition, kind: Kind.ENUM_TYPE_EXTENSION };
+    case Kind.INPUT_OBJECT_TYPE_DEFINITION:
+      return { ...definition, kind: Kind.INPUT_OBJECT_TYPE_EXTENSION };
+  }
 }

@@ -6,8 +6,7 @@ import { inTransaction } from '../database/transaction.ts';
 import { messageOf, rootCause } from '../errors.ts';
 import type { Logger } from '../log.ts';
 import { through } from './boss.ts';
-import { PermanentFailure, RetryLater } from './failures.ts';
-import { type JobHandler, jobIdFor, type Lane } from './kinds.ts';
+import { type JobHandler, jobIdFor, type Lane, PermanentFailure, RetryLater } from './kinds.ts';
 import { backOffFrom, type Jobs } from './queue.ts';
 
 const POLL_EVERY_MS = 1000;

@@ -3,8 +3,7 @@ import { InputError } from '../errors.ts';
 import { Links } from '../links.ts';
 import { generatedSecret } from '../local-admin.ts';
 import { loadOptional } from '../optional-packages.ts';
-import { folderStorage } from './folder.ts';
-import type { Storage } from './storage.ts';
+import { folderStorage, type Storage } from './storage.ts';
 
 const AWS_SDK = ['@aws-sdk/client-s3', '@aws-sdk/s3-request-presigner'];
 

@@ -6,7 +6,7 @@ import {
   useJit,
   usePublicCaching,
 } from '../../gateway/index.ts';
-import type { Variables } from '../../platform/config/parse-settings.ts';
+import type { Variables } from '../../platform/settings.ts';
 import { networkOf } from '../../utils/address.ts';
 import { extended } from '../../utils/extended.ts';
 import type { Effects } from '../core/events/effects.ts';

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { parseVariables, type Variables } from '../../platform/config/parse-settings.ts';
+import { parseVariables, type Variables } from '../../platform/settings.ts';
 
 const httpUrl = z.url({ protocol: /^https?$/, error: 'expected an http:// or https:// URL' });
 const text = z.string().trim();

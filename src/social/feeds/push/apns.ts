@@ -1,6 +1,6 @@
 import apn from '@parse/node-apn';
 import { InputError, messageOf } from '../../../platform/errors.ts';
-import { PermanentFailure, RetryLater } from '../../../platform/jobs/failures.ts';
+import { PermanentFailure, RetryLater } from '../../../platform/jobs/kinds.ts';
 import { readTextFile } from '../../../platform/text-file.ts';
 import type { Pusher } from '../../core/events/effects.ts';
 

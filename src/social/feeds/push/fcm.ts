@@ -1,9 +1,9 @@
 import { createPrivateKey } from 'node:crypto';
 import { JWT } from 'google-auth-library';
 import { z } from 'zod';
-import { parseSettings } from '../../../platform/config/parse-settings.ts';
-import { PermanentFailure, RetryLater } from '../../../platform/jobs/failures.ts';
+import { PermanentFailure, RetryLater } from '../../../platform/jobs/kinds.ts';
 import { retryAfterSeconds } from '../../../platform/retry-after.ts';
+import { parseSettings } from '../../../platform/settings.ts';
 import { readJsonFile } from '../../../platform/text-file.ts';
 import type { Pusher } from '../../core/events/effects.ts';
 

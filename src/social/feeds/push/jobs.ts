@@ -1,6 +1,5 @@
 import { eq } from 'drizzle-orm';
-import { PermanentFailure, RetryLater } from '../../../platform/jobs/failures.ts';
-import { handle } from '../../../platform/jobs/kinds.ts';
+import { handle, PermanentFailure, RetryLater } from '../../../platform/jobs/kinds.ts';
 import { findConversation, findMessage } from '../../conversations/queries.ts';
 import type { Effects, Push } from '../../core/events/effects.ts';
 import { PUSH, type PushRequest } from '../../core/events/pushes.ts';

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { count, section } from '../../../platform/config/values.ts';
+import { count, section } from '../../../platform/settings.ts';
 
 export const DEFAULT_INBOX_SIZE = 800;
 

@@ -1,5 +1,5 @@
 import { createTransport } from 'nodemailer';
-import { PermanentFailure } from '../../../platform/jobs/failures.ts';
+import { PermanentFailure } from '../../../platform/jobs/kinds.ts';
 import { isRecord } from '../../../utils/is-record.ts';
 import type { Mail } from '../../core/events/effects.ts';
 

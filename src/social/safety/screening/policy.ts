@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { seconds, section } from '../../../platform/config/values.ts';
 import { messageOf } from '../../../platform/errors.ts';
+import { seconds, section } from '../../../platform/settings.ts';
 
 const score = z.number().min(0).max(1);
 
