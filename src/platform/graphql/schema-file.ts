@@ -10,6 +10,7 @@ import {
   isTypeExtensionNode,
   Kind,
   parse,
+  print,
   printSchema,
   Source,
   specifiedScalarTypes,
@@ -21,15 +22,6 @@ import { isRecord } from '../../utils/is-record.ts';
 import { InputError } from '../errors.ts';
 import { parseJsonText } from '../text-file.ts';
 import { blaming } from './errors-in-files.ts';
-
-const KEYWORDS: Record<TypeExtensionNode['kind'], string> = {
-  [Kind.SCALAR_TYPE_EXTENSION]: 'scalar',
-  [Kind.OBJECT_TYPE_EXTENSION]: 'type',
-  [Kind.INTERFACE_TYPE_EXTENSION]: 'interface',
-  [Kind.UNION_TYPE_EXTENSION]: 'union',
-  [Kind.ENUM_TYPE_EXTENSION]: 'enum',
-  [Kind.INPUT_OBJECT_TYPE_EXTENSION]: 'input',
-};
 
 /** JSON starts with a brace or with a JavaScript-style comment. SDL starts with neither. */
 const STARTS_AS_JSON = /^\s*(\{|\/[/*])/;
@@ -94,7 +86,7 @@ function basesForExtensions(document: DocumentNode): DefinitionNode[] {
   const missing = document.definitions
     .filter(isTypeExtensionNode)
     .filter(({ name }) => !defined.has(name.value));
-  const bases = new Set(missing.map(({ kind, name }) => `${KEYWORDS[kind]} ${name.value}`));
+  const bases = new Set(missing.map(({ kind, name }) => print({ kind, name }).replace(/^extend /, '')));
   return [...bases].flatMap((base) => parse(base).definitions);
 }
 
