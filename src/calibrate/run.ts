@@ -1,18 +1,21 @@
 import { parseSpan } from '../cli/moment.ts';
 import { headersFrom } from '../cli/schema-flags.ts';
 import type { Policy } from '../control-plane/policy/policy.ts';
+import type { Sample } from '../control-plane/traffic/sampler.ts';
 import { readSchema, schemaSources } from '../cost-check/inputs.ts';
 import { Overrides } from '../cost-limit/pricing/overrides.ts';
 import { InputError } from '../platform/errors.ts';
-import { printable } from '../platform/terminal/table.ts';
-import { accuracyTable } from './accuracy.ts';
+import { printable, table } from '../platform/terminal/table.ts';
 import { fileTraffic } from './file-traffic.ts';
 import { learnPlans } from './plans.ts';
 import { PolicyFile } from './policy-file.ts';
 import { recordedTraffic } from './recorded-traffic.ts';
+import { actualCost, type Prices, requestedCost } from './reprice.ts';
 import { learnSizes, warningsAboutLists } from './sizes.ts';
+import { median, rankCorrelation } from './statistics.ts';
 import { isHeldOut, type Traffic } from './traffic.ts';
 import { learnWeights } from './weights.ts';
+import { counted, percent } from './words.ts';
 
 export interface CalibrateFlags {
   readonly url?: string;
@@ -96,4 +99,43 @@ function byName<Value>(findings: ReadonlyMap<string, Value>): [string, Value][] 
 
 function section(heading: string, notes: readonly string[]): string {
   return [heading, ...notes.map((note) => `  ${printable(note)}`)].join('\n');
+}
+
+/** How well the old and the new prices fit requests that nothing was learned from. */
+function accuracyTable(unseen: readonly Sample[], before: Prices, after: Prices): string {
+  if (unseen.length === 0)
+    return 'There were too few requests to keep any back, so the result is not judged.';
+  const [old, learned] = [measure(unseen, before), measure(unseen, after)];
+  const rows = [...old].map(([label, value]) => ({
+    measure: label,
+    before: value,
+    after: learned.get(label),
+  }));
+  return `On ${counted(unseen.length, 'request')} that the fit did not see:\n\n${table(rows, '')}`;
+}
+
+function measure(samples: readonly Sample[], prices: Prices): Map<string, string> {
+  const priced = samples.map((sample) => ({
+    requested: requestedCost(sample, prices),
+    actual: actualCost(sample, prices),
+    ms: sample.ms,
+  }));
+  const tooLow = priced.filter(({ requested, actual }) => requested < actual).length;
+  const timed = priced.filter(({ ms }) => ms !== null);
+  const withTime = (cost: 'requested' | 'actual') => {
+    const correlation = rankCorrelation(
+      timed.map((each) => each[cost]),
+      timed.map(({ ms }) => ms ?? 0),
+    );
+    return Number.isNaN(correlation) ? '-' : correlation.toFixed(3);
+  };
+  return new Map([
+    ['Priced too low', `${tooLow} (${percent(tooLow / priced.length)})`],
+    [
+      'Median of requested over actual cost',
+      median(priced.map(({ requested, actual }) => requested / actual)).toFixed(2),
+    ],
+    ['Rank correlation of requested cost and time', withTime('requested')],
+    ['Rank correlation of actual cost and time', withTime('actual')],
+  ]);
 }

@@ -1,5 +1,5 @@
 import type { Totals } from '../../control-plane/ledger/queries.ts';
-import type { Peaks } from '../../control-plane/traffic/peaks.ts';
+import type { Peaks } from '../../control-plane/traffic/queries.ts';
 import type { Heading } from '../../control-plane/usage/reports.ts';
 import { number } from '../format.ts';
 import type { View } from './view.ts';

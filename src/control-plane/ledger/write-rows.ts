@@ -1,8 +1,7 @@
 import { sql } from 'drizzle-orm';
 import { getTableConfig } from 'drizzle-orm/pg-core';
 import type { Database } from '../../platform/database/database.ts';
-import { rowsFromJson } from '../../platform/database/insert-many.ts';
-import { inChunks } from '../../platform/database/sql.ts';
+import { inChunks, rowsFromJson } from '../../platform/database/sql.ts';
 import type { UsageTable } from './tables.ts';
 
 /** Adds each row's figures to those that the table has. No two rows may have the same key. */

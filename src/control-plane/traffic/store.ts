@@ -1,7 +1,6 @@
 import { and, desc, eq, gt, lt, sql } from 'drizzle-orm';
 import type { Database } from '../../platform/database/database.ts';
-import { rowsFromJson } from '../../platform/database/insert-many.ts';
-import { deleteInBatches, inChunks } from '../../platform/database/sql.ts';
+import { deleteInBatches, inChunks, rowsFromJson } from '../../platform/database/sql.ts';
 import { groupBy } from '../../utils/group-by.ts';
 import { fromWholeMinute, isWithin, type Span } from '../ledger/span.ts';
 import { busierOf, type ClientMinute, OTHER_CLIENTS } from './client-minutes.ts';

@@ -2,8 +2,7 @@ import { topClients, unpricedRequests, usageByTenant, usageByUser } from '../led
 import { listOf } from '../ledger/report.ts';
 import type { Periods } from '../ledger/span.ts';
 import type { Policy } from '../policy/policy.ts';
-import { clientPeaks, visitorPeaks } from '../traffic/peaks.ts';
-import { priceGaps } from '../traffic/queries.ts';
+import { clientPeaks, priceGaps, visitorPeaks } from '../traffic/queries.ts';
 import { describeClient, isKnown } from './clients.ts';
 import type { UsageQuery } from './query-string.ts';
 import { headingOf, type OwnReport, type ReportSources } from './reports.ts';

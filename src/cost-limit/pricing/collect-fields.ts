@@ -12,8 +12,7 @@ import {
   valueFromASTUntyped,
 } from 'graphql';
 import { rejection } from '../refusal.ts';
-import type { Operation } from './operation.ts';
-import { lenientInputsOf } from './variables.ts';
+import { lenientInputsOf, type Operation } from './operation.ts';
 
 /** Merging can make a small document yield exponentially many distinct selections. */
 const MAX_STEPS = 200_000;

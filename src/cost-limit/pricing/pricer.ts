@@ -2,14 +2,13 @@ import { GraphQLError, type GraphQLSchema } from 'graphql';
 import { type Refusal, rejected, rejectionFrom } from '../refusal.ts';
 import { Documents, guardStack } from './documents.ts';
 import { type Limits, limitsOver } from './limits.ts';
-import type { Operation } from './operation.ts';
+import { lenientInputsOf, type Operation } from './operation.ts';
 import { planOperation } from './planner.ts';
 import { type Price, pricePlan } from './price.ts';
 import { PriceCache } from './price-cache.ts';
 import { type PriceList, type PricingOptions, readPriceList } from './price-list.ts';
 import type { OnUnknownName } from './price-list-error.ts';
 import type { OnUnknownSize, SizeProblem } from './sizing.ts';
-import { lenientInputsOf } from './variables.ts';
 
 export interface PricerOptions {
   readonly limits?: Partial<Limits>;

@@ -1,6 +1,6 @@
 import { getTableName, sql } from 'drizzle-orm';
 import type { Database } from '../../platform/database/database.ts';
-import { insertMany } from '../../platform/database/insert-many.ts';
+import { insertMany } from '../../platform/database/sql.ts';
 import { listPublicPosts } from '../content/changes/commands.ts';
 import { importCoffees } from '../content/coffees/commands.ts';
 import { hashtagRowsOf } from '../content/posts/hashtags.ts';

@@ -1,6 +1,6 @@
 import { buildSchema, getOperationAST, getVariableValues, parse } from 'graphql';
 import { expect, test } from 'vitest';
-import { assertValidVariables } from '../../../src/cost-limit/pricing/variables.ts';
+import { assertValidVariables } from '../../../src/cost-limit/pricing/operation.ts';
 
 const schema = buildSchema('enum Roast { DARK } type Query { ok(id: ID, int: Int, float: Float): Boolean }');
 const TYPES = ['String', 'ID', 'Boolean', 'Int', 'Float', 'Roast', '[Int]', '[ID!]'];
