@@ -10,7 +10,7 @@ import { residentMegabytes } from './support/measure.mjs';
 import { folder, serve } from './support/servers.mjs';
 
 const MEGABYTE = 1_000_000;
-const MODES = { shadow: ['--shadow'], transparent: ['--transparent'], default: [] };
+const MODES = { shadow: ['--shadow'], enforcing: [] };
 const schema = join(folder, 'upload.graphql');
 writeFileSync(schema, 'scalar Upload type Query { a: Int } type Mutation { store(file: Upload!): Int }');
 

@@ -10,7 +10,9 @@ function countBytes() {
   return () => {
     const grown = getHeapStatistics().used_heap_size - before;
     const used = ({ heapStatistics }) => heapStatistics.usedHeapSize;
-    return profiler.stop().statistics.reduce((sum, { beforeGC, afterGC }) => sum + used(beforeGC) - used(afterGC), grown);
+    return profiler
+      .stop()
+      .statistics.reduce((sum, { beforeGC, afterGC }) => sum + used(beforeGC) - used(afterGC), grown);
   };
 }
 

@@ -21,7 +21,8 @@ const env = {
   WINDOWS,
 };
 const plans = { anonymous: ROOMY_PLAN, member: ROOMY_PLAN };
-const proxy = (...flags) => serve({ args: ['proxy', '--upstream', env.UPSTREAM, ...flags], policy: { plans }, env });
+const proxy = (...flags) =>
+  serve({ args: ['proxy', '--upstream', env.UPSTREAM, ...flags], policy: { plans }, env });
 const peer = (...args) => startProgram(['bench/speed/peer.mjs', ...args], env);
 
 const PATHS = {

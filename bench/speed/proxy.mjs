@@ -37,7 +37,7 @@ async function hive() {
 
 const ours = {
   enforcing: await proxy(),
-  transparent: await proxy('--transparent'),
+  'list of headers': await proxy('--no-transparent'),
   shadow: await proxy('--shadow'),
 };
 const rivals = { hive: await hive(), relay: await startProgram(['bench/speed/peer.mjs', 'relay'], env) };

@@ -8,7 +8,6 @@ data:
     mode: shadow
     trustedProxies: [10.0.0.0/8] # your ingress
     proxy:
-      transparent: true
       timeoutSeconds: 60
       maxResponseBytes: 10485760
       clients:

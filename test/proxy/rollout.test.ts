@@ -6,7 +6,7 @@ import { newDatabase } from '../support/app.ts';
 import { calibrated, fileWith, run, runExample, serve } from '../support/command.ts';
 
 const GUIDE = readFileSync('docs/metering/rollout.md', 'utf8');
-const [SHADOW, PILOT] = [...GUIDE.matchAll(/```yaml\n(.*?)```/gs)].map(([, text]) => parse(text));
+const [SHADOW] = [...GUIDE.matchAll(/```yaml\n(.*?)```/gs)].map(([, text]) => parse(text));
 const [CLIENT] = /key:\w+/.exec(GUIDE);
 const SHELF = 'query Shelf { books(first: 20) { title reviews { stars } } }';
 const DEAR = SHELF.replace('20', '200');
@@ -47,17 +47,13 @@ test("the guide's policies lead from shadow mode to enforcing, and back", async 
   await command('clients', 'update', CLIENT, 'key:000000000000000000000000', '--plan', 'member');
   expect(await command('clients', 'unverified')).toMatch(/^key:cb83\w+\n$/);
 
-  await save({
-    ...PILOT,
-    plans: { ...PILOT.plans, member: { ...learned.plans.member, ...PILOT.plans.member } },
-  });
-  await command('clients', 'update', CLIENT, '--no-exempt');
+  await command('clients', 'update', CLIENT, '--mode', 'enforce');
   expect(await codes()).toEqual(['MAX_COST_EXCEEDED', undefined]);
 
-  await save({ plans: learned.plans });
+  await save({ mode: 'enforce' });
   expect(await codes()).toEqual(['MAX_COST_EXCEEDED', 'MAX_COST_EXCEEDED']);
 
-  await command('clients', 'update', CLIENT, '--exempt');
+  await command('clients', 'update', CLIENT, '--mode', 'observe');
   expect(await codes()).toEqual([undefined, 'MAX_COST_EXCEEDED']);
   await save({ mode: 'shadow' });
   expect(await codes()).toEqual([undefined, undefined]);

@@ -48,7 +48,7 @@ function welcome(
     ? ''
     : `\nWithout sharp, the demo has no pictures, and photos cannot be uploaded. Run: ${installCommand(['sharp'])}\n`;
   return `
-CafeSocial is running on demo data. Open GraphiQL at ${url}/graphql
+CafeSocial is running on demo data. Open GraphiQL at ${url}/graphql/explorer
 
 The demo member is ${email}, with the password ${password}. Their timeline:
 
