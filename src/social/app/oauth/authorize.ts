@@ -1,7 +1,7 @@
 import OAuth2Server from '@node-oauth/oauth2-server';
 import { GraphQLError } from 'graphql';
 import { httpError, httpOf, refusalOf, throttled } from '../../../cost-limit/index.ts';
-import type { HttpExchange, Route } from '../../../http/exchange.ts';
+import type { HttpExchange, Route } from '../../../gateway/index.ts';
 import { LocalRateLimiter } from '../../../utils/local-rate-limiter.ts';
 import { type Accounts, logIn } from '../../people/accounts/commands.ts';
 import { findClient, type Partners } from '../../people/oauth/clients.ts';

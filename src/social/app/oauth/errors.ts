@@ -1,5 +1,5 @@
 import OAuth2Server from '@node-oauth/oauth2-server';
-import type { HttpExchange } from '../../../http/exchange.ts';
+import type { HttpExchange } from '../../../gateway/index.ts';
 import { databaseOutage } from '../../../platform/database/outage.ts';
 
 /** An error as RFC 6749 writes it, with its status. */

@@ -1,6 +1,6 @@
 import type { IncomingMessage } from 'node:http';
 import OAuth2Server from '@node-oauth/oauth2-server';
-import { onlyGet, type Route, type Routes, sendJson } from '../../../http/exchange.ts';
+import { onlyGet, type Route, type Routes, sendJson } from '../../../gateway/index.ts';
 import { SCOPES } from '../../core/graph/scopes.ts';
 import { authenticateClient, GRANT_TYPES } from '../../people/oauth/clients.ts';
 import { createOAuthServer } from '../../people/oauth/server.ts';

@@ -1,8 +1,8 @@
 import { unescape as percentDecode } from 'node:querystring';
-import type { Directory } from '../../../control-plane/clients/directory.ts';
+import type { ApplicationServices } from '../../../gateway/index.ts';
 
 /** As much of the directory as OAuth reads. */
-export type Partners = Pick<Directory, 'findPartner' | 'keys'>;
+export type Partners = Pick<ApplicationServices['directory'], 'findPartner' | 'keys'>;
 
 const LOOPBACK_PORT = /(?<=^http:\/\/(127\.0\.0\.1|\[::1\]|localhost)):\d{1,5}(?=[/?]|$)/;
 
