@@ -2,7 +2,7 @@ import { and, eq, getTableColumns, gt, max, or, type SQL, type SQLWrapper, sql }
 import { unionAll } from 'drizzle-orm/pg-core';
 import { NEWEST_FIRST } from '../core/paging/cursor.ts';
 import { type Listable, nestedPages, pick, rootPages, selectPicked } from '../core/paging/pages.ts';
-import { batch, lookup } from '../core/visibility/batches.ts';
+import { lookup } from '../core/visibility/batches.ts';
 import { isOwner, seesActivityOf, type ViewerId } from '../core/visibility/rules.ts';
 import { type Member, type Seen, seenBy, type Viewer } from '../core/visibility/viewer.ts';
 import { conversations, type MessageRow, messages } from './tables.ts';
@@ -52,12 +52,8 @@ export const ownConversations = rootPages(conversationList, (viewerId) => ({
   id: otherId,
 }));
 
-export const findConversation = lookup('bigint', (db, viewerId, entries) =>
-  db
-    .select({ ...conversationColumns, ordinal: batch.ordinal })
-    .from(conversations)
-    .innerJoin(entries, eq(otherId, batch.key))
-    .where(isOwnConversation(viewerId)),
+export const findConversation = lookup('bigint', (select, viewerId) =>
+  select(conversationColumns, conversations, otherId).where(isOwnConversation(viewerId)),
 );
 
 /** Null unless the viewer is one of the two members. */
@@ -85,14 +81,10 @@ export const messagesWith = nestedPages(messageList, 'bigint', (viewerId, other)
   id: messages.id,
 }));
 
-export const findMessage = lookup('bigint', (db, viewerId, entries) =>
-  db
-    .select({ ...getTableColumns(messages), ordinal: batch.ordinal })
-    .from(messages)
-    .innerJoin(entries, eq(messages.id, batch.key))
-    .where(
-      or(isParticipant(viewerId, senderId, recipientId), isParticipant(viewerId, recipientId, senderId)),
-    ),
+export const findMessage = lookup('bigint', (select, viewerId) =>
+  select(getTableColumns(messages), messages, messages.id).where(
+    or(isParticipant(viewerId, senderId, recipientId), isParticipant(viewerId, recipientId, senderId)),
+  ),
 );
 
 /** The member's next messages, sent and received, oldest first. */

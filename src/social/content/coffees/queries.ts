@@ -12,7 +12,7 @@ import {
   selectPicked,
 } from '../../core/paging/pages.ts';
 import { coffees, posts } from '../../core/tables/content.ts';
-import { batch, lookup } from '../../core/visibility/batches.ts';
+import { lookup } from '../../core/visibility/batches.ts';
 import type { Seen, Viewer } from '../../core/visibility/viewer.ts';
 import { wordsOf } from '../../core/words.ts';
 import { postList, postListing } from '../posts/queries.ts';
@@ -20,12 +20,7 @@ import { postList, postListing } from '../posts/queries.ts';
 type CoffeeRow = typeof coffees.$inferSelect;
 export type Coffee = Seen<CoffeeRow>;
 
-export const findCoffee = lookup('text', (db, _, entries) =>
-  db
-    .select({ ...getTableColumns(coffees), ordinal: batch.ordinal })
-    .from(coffees)
-    .innerJoin(entries, eq(coffees.id, batch.key)),
-);
+export const findCoffee = lookup('text', (select) => select(getTableColumns(coffees), coffees, coffees.id));
 
 const BY_COFFEE_NAME: Ordering = {
   direction: 'asc',

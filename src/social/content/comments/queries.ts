@@ -2,15 +2,11 @@ import { eq, getTableColumns, not } from 'drizzle-orm';
 import { OLDEST_FIRST } from '../../core/paging/cursor.ts';
 import { type Listable, nestedPages, selectPicked } from '../../core/paging/pages.ts';
 import { comments } from '../../core/tables/content.ts';
-import { batch, lookup } from '../../core/visibility/batches.ts';
+import { lookup } from '../../core/visibility/batches.ts';
 import { managesComment, seesActivityOf, seesComment } from '../../core/visibility/rules.ts';
 
-export const findComment = lookup('bigint', (db, viewerId, entries) =>
-  db
-    .select({ ...getTableColumns(comments), ordinal: batch.ordinal })
-    .from(comments)
-    .innerJoin(entries, eq(comments.id, batch.key))
-    .where(seesComment(viewerId, comments)),
+export const findComment = lookup('bigint', (select, viewerId) =>
+  select(getTableColumns(comments), comments, comments.id).where(seesComment(viewerId, comments)),
 );
 
 const commentList: Listable<typeof comments.$inferSelect> = {

@@ -4,7 +4,7 @@ import type { Database } from '../../../platform/database/database.ts';
 import type { Files } from '../../../platform/storage/open.ts';
 import { posts } from '../../core/tables/content.ts';
 import { users } from '../../core/tables/people.ts';
-import { batch, lookup } from '../../core/visibility/batches.ts';
+import { lookup } from '../../core/visibility/batches.ts';
 import { sizeKey } from './formats.ts';
 import { photos } from './tables.ts';
 
@@ -23,20 +23,12 @@ const photoColumns = {
 
 // These need no visibility rule: a viewer who can see the post or the member may see its photo.
 
-export const photoOfPost = lookup('bigint', (db, _, entries) =>
-  db
-    .select({ ...photoColumns, ordinal: batch.ordinal })
-    .from(photos)
-    .innerJoin(entries, eq(photos.postId, batch.key))
-    .where(isReady),
+export const photoOfPost = lookup('bigint', (select) =>
+  select(photoColumns, photos, photos.postId).where(isReady),
 );
 
-export const photoOfMember = lookup('bigint', (db, _, entries) =>
-  db
-    .select({ ...photoColumns, ordinal: batch.ordinal })
-    .from(photos)
-    .innerJoin(entries, eq(photos.ownerId, batch.key))
-    .where(and(sql`${photos.isForProfile}`, isReady)),
+export const photoOfMember = lookup('bigint', (select) =>
+  select(photoColumns, photos, photos.ownerId).where(and(sql`${photos.isForProfile}`, isReady)),
 );
 
 export async function findPhoto(db: Database, name: string) {

@@ -3,7 +3,7 @@ import { NEWEST_FIRST } from '../../core/paging/cursor.ts';
 import type { Listing } from '../../core/paging/listing.ts';
 import { type Listable, nestedPages, rootPages, selectPicked } from '../../core/paging/pages.ts';
 import { type PostRow, posts } from '../../core/tables/content.ts';
-import { batch, lookup } from '../../core/visibility/batches.ts';
+import { lookup } from '../../core/visibility/batches.ts';
 import {
   isPublished,
   seesContent,
@@ -15,12 +15,8 @@ import { onlyIf, userDetail } from '../../people/users/queries.ts';
 
 const { search: _, delivery: __, ...postColumns } = getTableColumns(posts);
 
-export const findPost = lookup('bigint', (db, viewerId, entries) =>
-  db
-    .select({ ...postColumns, ordinal: batch.ordinal })
-    .from(posts)
-    .innerJoin(entries, eq(posts.id, batch.key))
-    .where(seesPost(viewerId, posts)),
+export const findPost = lookup('bigint', (select, viewerId) =>
+  select(postColumns, posts, posts.id).where(seesPost(viewerId, posts)),
 );
 
 export const postList: Listable<PostRow> = {

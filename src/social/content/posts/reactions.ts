@@ -6,7 +6,7 @@ import { notFound } from '../../core/errors.ts';
 import type { Actor } from '../../core/events/effects.ts';
 import { notify } from '../../core/events/notify.ts';
 import { likes, reposts } from '../../core/tables/content.ts';
-import { batch, lookup } from '../../core/visibility/batches.ts';
+import { lookup } from '../../core/visibility/batches.ts';
 import { isOwner } from '../../core/visibility/rules.ts';
 import type { Member, Seen } from '../../core/visibility/viewer.ts';
 import { lockPost } from './locks.ts';
@@ -59,12 +59,8 @@ export function undoReaction(kind: Kind) {
 /** The resolver that says whether the viewer has this reaction on a post. */
 export function viewerHasReacted(kind: Kind) {
   const { table } = REACTIONS[kind];
-  const findOwn = lookup('bigint', (db, viewerId, entries) =>
-    db
-      .select({ ordinal: batch.ordinal })
-      .from(table)
-      .innerJoin(entries, eq(table.postId, batch.key))
-      .where(isOwner(viewerId, table.userId)),
+  const findOwn = lookup('bigint', (select, viewerId) =>
+    select({}, table, table.postId).where(isOwner(viewerId, table.userId)),
   );
   return async ({ viewer, id }: Seen<{ id: number }>) =>
     viewer.id !== null && (await findOwn(viewer, id)) !== null;

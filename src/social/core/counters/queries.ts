@@ -7,11 +7,8 @@ import { countChanges } from './tables.ts';
 
 /** Reads a count, including the viewer's own changes that have not been applied yet. */
 export function countAsSeen({ name }: Counter) {
-  const findOwnChanges = lookup('bigint', (db, viewerId, entries) =>
-    db
-      .select({ change: sum(countChanges.change).mapWith(Number), ordinal: batch.ordinal })
-      .from(countChanges)
-      .innerJoin(entries, eq(countChanges.rowId, batch.key))
+  const findOwnChanges = lookup('bigint', (select, viewerId) =>
+    select({ change: sum(countChanges.change).mapWith(Number) }, countChanges, countChanges.rowId)
       .where(and(isOwner(viewerId, countChanges.memberId), eq(countChanges.counter, name)))
       .groupBy(batch.ordinal),
   );

@@ -1,4 +1,5 @@
-import { type SQL, sql } from 'drizzle-orm';
+import { eq, type SQL, type SQLWrapper, sql } from 'drizzle-orm';
+import type { PgTable, SelectedFields } from 'drizzle-orm/pg-core';
 import type { Database } from '../../../platform/database/database.ts';
 import { prepared, type Select } from '../../../platform/database/prepared.ts';
 import { type BatchEntry, batched } from './batched.ts';
@@ -28,13 +29,22 @@ export function valuesOfEntries<Key>(entries: readonly BatchEntry<Key>[]) {
   return { viewers: entries.map(({ viewer }) => viewer.id ?? 0), keys: entries.map(({ key }) => key) };
 }
 
-/** One row by a unique key, or null. `select` joins `entries` on `batch.key`, and selects `batch.ordinal`. */
+/** Selects `columns` from the rows of `table` whose `key` is one of the batch's. */
+function selectByKeyIn(db: Database, entries: SQL) {
+  return <Columns extends SelectedFields>(columns: Columns, table: PgTable, key: SQLWrapper) =>
+    db
+      .select({ ...columns, ordinal: batch.ordinal })
+      .from(table)
+      .innerJoin(entries, eq(key, batch.key));
+}
+
+/** One row by a unique key, or null. `query` calls `select`, and adds its own conditions. */
 export function lookup<KeyType extends keyof KeyOfType, Row extends { readonly ordinal: number }>(
   keyType: KeyType,
-  select: (db: Database, viewerId: ViewerId, entries: SQL) => Select<Row>,
+  query: (select: ReturnType<typeof selectByKeyIn>, viewerId: ViewerId) => Select<Row>,
 ): (viewer: Viewer, key: KeyOfType[KeyType]) => Promise<Seen<Omit<Row, 'ordinal'>> | null> {
   const statement = prepared((db, isMember: boolean) =>
-    select(db, entryViewer(isMember), entryRows(keyType)),
+    query(selectByKeyIn(db, entryRows(keyType)), entryViewer(isMember)),
   );
   const load = batched(async (db, isMember, entries: readonly BatchEntry<KeyOfType[KeyType]>[]) => {
     const rows = await statement(db, [isMember], valuesOfEntries(entries));

@@ -1,9 +1,9 @@
-import { eq, getTableColumns, not, type SQL, sql } from 'drizzle-orm';
+import { getTableColumns, not, type SQL, sql } from 'drizzle-orm';
 import { rowByRow } from '../../../platform/database/sql.ts';
 import { notifications } from '../../core/events/tables.ts';
 import { NEWEST_FIRST } from '../../core/paging/cursor.ts';
 import { type Listable, rootPages, selectPicked } from '../../core/paging/pages.ts';
-import { batch, lookup } from '../../core/visibility/batches.ts';
+import { lookup } from '../../core/visibility/batches.ts';
 import {
   isOwner,
   seesActivityOf,
@@ -33,12 +33,8 @@ export const ownNotifications = rootPages(notificationList, (viewerId) => ({
   id: notifications.id,
 }));
 
-export const findNotification = lookup('bigint', (db, viewerId, entries) =>
-  db
-    .select({ ...getTableColumns(notifications), ordinal: batch.ordinal })
-    .from(notifications)
-    .innerJoin(entries, eq(notifications.id, batch.key))
-    .where(isShownTo(viewerId)),
+export const findNotification = lookup('bigint', (select, viewerId) =>
+  select(getTableColumns(notifications), notifications, notifications.id).where(isShownTo(viewerId)),
 );
 
 export const unreadCountOf = userDetail(

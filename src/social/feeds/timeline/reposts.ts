@@ -1,8 +1,8 @@
-import { eq, type SQL, sql } from 'drizzle-orm';
+import { type SQL, sql } from 'drizzle-orm';
 import type { Slicer } from '../../core/paging/listing.ts';
 import { posts, reposts } from '../../core/tables/content.ts';
 import { follows } from '../../core/tables/people.ts';
-import { batch, lookup } from '../../core/visibility/batches.ts';
+import { lookup } from '../../core/visibility/batches.ts';
 import { seesListedPost, seesRepost, type ViewerId } from '../../core/visibility/rules.ts';
 import type { Viewer } from '../../core/visibility/viewer.ts';
 import { WINDOW_MS } from './inboxes.ts';
@@ -33,17 +33,14 @@ export function repostsAround(viewerId: ViewerId, slicer: Slicer, windowStart: S
   return sql`select repost.* from source cross join lateral (${ofSource}) repost where source.show_reposts`;
 }
 
-const findFirstReposter = lookup('bigint', (db, viewerId, entries) => {
+const findFirstReposter = lookup('bigint', (select, viewerId) => {
   const windowStart = sql.raw(`now() - interval '${WINDOW_MS} milliseconds'`);
   const reposterId: SQL<number | null> = firstReposter(
     viewerId,
     sql`(${sourcesOf(viewerId)})`,
     windowStart,
   ).mapWith(Number);
-  return db
-    .select({ reposterId, ordinal: batch.ordinal })
-    .from(posts)
-    .innerJoin(entries, eq(posts.id, batch.key));
+  return select({ reposterId }, posts, posts.id);
 });
 
 /** The member whose repost puts the post in the viewer's timeline, or null. */

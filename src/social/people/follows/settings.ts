@@ -4,7 +4,7 @@ import { fieldError } from '../../../platform/graphql/errors.ts';
 import { parseInput } from '../../../platform/graphql/input.ts';
 import { notFound } from '../../core/errors.ts';
 import { follows } from '../../core/tables/people.ts';
-import { batch, lookup } from '../../core/visibility/batches.ts';
+import { lookup } from '../../core/visibility/batches.ts';
 import { isOwner } from '../../core/visibility/rules.ts';
 import { type Member, type Seen, seenBy } from '../../core/visibility/viewer.ts';
 import { isFollow } from './commands.ts';
@@ -19,12 +19,8 @@ const settingsInput = z.object({
 
 export type Follow = Seen<typeof follows.$inferSelect>;
 
-export const findOwnFollow = lookup('bigint', (db, viewerId, entries) =>
-  db
-    .select({ ...getTableColumns(follows), ordinal: batch.ordinal })
-    .from(follows)
-    .innerJoin(entries, eq(follows.followeeId, batch.key))
-    .where(isOwner(viewerId, follows.followerId)),
+export const findOwnFollow = lookup('bigint', (select, viewerId) =>
+  select(getTableColumns(follows), follows, follows.followeeId).where(isOwner(viewerId, follows.followerId)),
 );
 
 export async function updateFollow(member: Member, followeeId: number, input: unknown): Promise<Follow> {

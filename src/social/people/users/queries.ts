@@ -1,8 +1,8 @@
-import { eq, type SQL, type SQLWrapper, sql } from 'drizzle-orm';
+import { type SQL, type SQLWrapper, sql } from 'drizzle-orm';
 import { NEWEST_FIRST } from '../../core/paging/cursor.ts';
 import { type Listable, selectPicked } from '../../core/paging/pages.ts';
 import { type UserRow, users } from '../../core/tables/people.ts';
-import { batch, type KeyOfType, lookup } from '../../core/visibility/batches.ts';
+import { type KeyOfType, lookup } from '../../core/visibility/batches.ts';
 import { isOwner, seesName, seesProfile, type ViewerId } from '../../core/visibility/rules.ts';
 import type { Seen } from '../../core/visibility/viewer.ts';
 
@@ -31,11 +31,8 @@ export const userList: Listable<UserRow> = {
 
 /** A value worked out in SQL for each member, fetched only when a query selects it. */
 export function userDetail<Value>(detail: (viewerId: ViewerId, user: typeof users) => SQL<Value>) {
-  const load = lookup('bigint', (db, viewerId, entries) =>
-    db
-      .select({ value: detail(viewerId, users), ordinal: batch.ordinal })
-      .from(users)
-      .innerJoin(entries, eq(users.id, batch.key)),
+  const load = lookup('bigint', (select, viewerId) =>
+    select({ value: detail(viewerId, users) }, users, users.id),
   );
   return async ({ viewer, id }: Seen<{ id: number }>) => (await load(viewer, id))?.value;
 }
@@ -50,12 +47,8 @@ function userLookup<KeyType extends keyof KeyOfType>(
   key: SQLWrapper,
   rule?: typeof seesProfile,
 ) {
-  return lookup(keyType, (db, viewerId, entries) =>
-    db
-      .select({ ...userColumns(viewerId), ordinal: batch.ordinal })
-      .from(users)
-      .innerJoin(entries, eq(key, batch.key))
-      .where(rule?.(viewerId, users)),
+  return lookup(keyType, (select, viewerId) =>
+    select(userColumns(viewerId), users, key).where(rule?.(viewerId, users)),
   );
 }
 

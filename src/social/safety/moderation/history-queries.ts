@@ -3,7 +3,7 @@ import { NEWEST_FIRST } from '../../core/paging/cursor.ts';
 import { type Listable, nestedPages, pick, selectPicked } from '../../core/paging/pages.ts';
 import { comments, posts, type Status } from '../../core/tables/content.ts';
 import { users } from '../../core/tables/people.ts';
-import { batch, type KeyOfType, lookup } from '../../core/visibility/batches.ts';
+import { type KeyOfType, lookup } from '../../core/visibility/batches.ts';
 import { isPublished, seesPostOf } from '../../core/visibility/rules.ts';
 import type { Seen } from '../../core/visibility/viewer.ts';
 import { type ContentSubject, KINDS } from './subjects.ts';
@@ -26,12 +26,10 @@ export const pastComments = pastContent(
 );
 
 function historyLookup<KeyType extends keyof KeyOfType>(keyType: KeyType, key: SQLWrapper) {
-  return lookup(keyType, (db, _, entries) =>
-    db
-      .select({ id: users.id, status: users.status, createdAt: users.createdAt, ordinal: batch.ordinal })
-      .from(users)
-      .innerJoin(entries, eq(key, batch.key))
-      .where(ne(users.status, 'deleted')),
+  return lookup(keyType, (select) =>
+    select({ id: users.id, status: users.status, createdAt: users.createdAt }, users, key).where(
+      ne(users.status, 'deleted'),
+    ),
   );
 }
 
