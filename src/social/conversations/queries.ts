@@ -1,7 +1,7 @@
 import { and, eq, getTableColumns, gt, max, or, type SQL, type SQLWrapper, sql } from 'drizzle-orm';
 import { unionAll } from 'drizzle-orm/pg-core';
 import { NEWEST_FIRST } from '../core/paging/cursor.ts';
-import { type Listable, nestedPages, pick, rootPages, selectPicked } from '../core/paging/pages.ts';
+import { type Listable, nestedPages, pick, rootPages, tableList } from '../core/paging/pages.ts';
 import { lookup } from '../core/visibility/batches.ts';
 import { isOwner, seesActivityOf, type ViewerId } from '../core/visibility/rules.ts';
 import { type Member, type Seen, seenBy, type Viewer } from '../core/visibility/viewer.ts';
@@ -65,11 +65,7 @@ export async function findConversationOf(
   return other === undefined || stranger !== undefined ? null : findConversation(viewer, other);
 }
 
-const messageList: Listable<MessageRow> = {
-  kind: 'message',
-  ordering: NEWEST_FIRST,
-  select: selectPicked(messages, () => messages),
-};
+const messageList = tableList('message', NEWEST_FIRST, messages, () => messages);
 
 export const messagesWith = nestedPages(messageList, 'bigint', (viewerId, other) => ({
   from: messages,

@@ -2,37 +2,20 @@ import { eq, getTableColumns, sql } from 'drizzle-orm';
 import { z } from 'zod';
 import { text } from '../../../platform/graphql/input.ts';
 import { coffeeIds } from '../../core/ids.ts';
-import type { Ordering } from '../../core/paging/cursor.ts';
-import {
-  type Listable,
-  nestedPages,
-  type PageArguments,
-  pick,
-  rootPages,
-  selectPicked,
-} from '../../core/paging/pages.ts';
+import { byName } from '../../core/paging/cursor.ts';
+import { nestedPages, type PageArguments, rootPages, tableList } from '../../core/paging/pages.ts';
 import { coffees, posts } from '../../core/tables/content.ts';
 import { lookup } from '../../core/visibility/batches.ts';
 import type { Seen, Viewer } from '../../core/visibility/viewer.ts';
 import { wordsOf } from '../../core/words.ts';
 import { postList, postListing } from '../posts/queries.ts';
 
-type CoffeeRow = typeof coffees.$inferSelect;
-export type Coffee = Seen<CoffeeRow>;
+export type Coffee = Seen<typeof coffees.$inferSelect>;
 
 export const findCoffee = lookup('text', (select) => select(getTableColumns(coffees), coffees, coffees.id));
 
-const BY_COFFEE_NAME: Ordering = {
-  direction: 'asc',
-  position: z.tuple([text(0, 4000), z.string().refine((id) => coffeeIds.read(id))]),
-  toColumnValue: String,
-};
-
-const coffeeList: Listable<CoffeeRow> = {
-  kind: 'coffee',
-  ordering: BY_COFFEE_NAME,
-  select: selectPicked(coffees, () => coffees, pick.name),
-};
+const idText = z.string().refine((id) => coffeeIds.read(id));
+const coffeeList = tableList('coffee', byName(text(0, 4000), idText), coffees, () => coffees);
 
 const coffeesLike = rootPages(coffeeList, () => ({
   from: coffees,

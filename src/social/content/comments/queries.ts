@@ -1,6 +1,6 @@
 import { eq, getTableColumns, not } from 'drizzle-orm';
 import { OLDEST_FIRST } from '../../core/paging/cursor.ts';
-import { type Listable, nestedPages, selectPicked } from '../../core/paging/pages.ts';
+import { nestedPages, tableList } from '../../core/paging/pages.ts';
 import { comments } from '../../core/tables/content.ts';
 import { lookup } from '../../core/visibility/batches.ts';
 import { managesComment, seesActivityOf, seesComment } from '../../core/visibility/rules.ts';
@@ -9,11 +9,7 @@ export const findComment = lookup('bigint', (select, viewerId) =>
   select(getTableColumns(comments), comments, comments.id).where(seesComment(viewerId, comments)),
 );
 
-const commentList: Listable<typeof comments.$inferSelect> = {
-  kind: 'comment',
-  ordering: OLDEST_FIRST,
-  select: selectPicked(comments, () => comments),
-};
+const commentList = tableList('comment', OLDEST_FIRST, comments, () => comments);
 
 export const commentsOn = nestedPages(commentList, 'bigint', (viewerId, postId) => ({
   from: comments,

@@ -1,7 +1,7 @@
 import { type SQL, sql } from 'drizzle-orm';
-import { z } from 'zod';
 import { rowByRow } from '../../../platform/database/sql.ts';
 import { text } from '../../../platform/graphql/input.ts';
+import { byName } from '../../core/paging/cursor.ts';
 import type { Listing, Slicer } from '../../core/paging/listing.ts';
 import { type Listable, type PageArguments, pick, rootPages, sliceOf } from '../../core/paging/pages.ts';
 import { seesListedPost, seesPostOf, type ViewerId } from '../../core/visibility/rules.ts';
@@ -12,7 +12,7 @@ const LAST_CHARACTER = '\u{10ffff}';
 
 const hashtagList: Listable<{ id: string }> = {
   kind: 'hashtag',
-  ordering: { direction: 'asc', position: z.tuple([text(1, 100), text(1, 100)]), toColumnValue: String },
+  ordering: byName(text(1, 100), text(1, 100)),
   select: (db, _, picks) =>
     db.select({ row: { id: pick.name }, list: pick.list, rank: pick.name }).from(picks),
 };

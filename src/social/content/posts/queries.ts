@@ -1,8 +1,8 @@
 import { eq, getTableColumns, type SQL, sql } from 'drizzle-orm';
 import { NEWEST_FIRST } from '../../core/paging/cursor.ts';
 import type { Listing } from '../../core/paging/listing.ts';
-import { type Listable, nestedPages, rootPages, selectPicked } from '../../core/paging/pages.ts';
-import { type PostRow, posts } from '../../core/tables/content.ts';
+import { nestedPages, rootPages, tableList } from '../../core/paging/pages.ts';
+import { posts } from '../../core/tables/content.ts';
 import { lookup } from '../../core/visibility/batches.ts';
 import {
   isPublished,
@@ -19,11 +19,7 @@ export const findPost = lookup('bigint', (select, viewerId) =>
   select(postColumns, posts, posts.id).where(seesPost(viewerId, posts)),
 );
 
-export const postList: Listable<PostRow> = {
-  kind: 'post',
-  ordering: NEWEST_FIRST,
-  select: selectPicked(posts, () => postColumns),
-};
+export const postList = tableList('post', NEWEST_FIRST, posts, () => postColumns);
 
 /** The published posts that meet the conditions, of those that the viewer may see. */
 export function postListing(viewerId: ViewerId, ...conditions: SQL[]): Listing {

@@ -12,25 +12,27 @@ export type Position = readonly [rank: string | number, id: string | number];
 
 /** What a list is sorted by, and so what its cursors may hold. */
 export interface Ordering {
+  readonly by: 'time' | 'name';
   readonly direction: 'asc' | 'desc';
   readonly position: z.ZodType<Position>;
-  /** The sort value as PostgreSQL reads it. */
-  readonly toColumnValue: (rank: Position[0]) => string;
 }
 
-const byTime = {
-  position: z.tuple([
-    z
-      .int()
-      .min(0)
-      .refine((time) => time <= Date.now() + CLOCK_SKEW_MS),
-    z.int().min(0),
-  ]),
-  toColumnValue: (time: Position[0]) => new Date(time).toISOString(),
-};
+const pastTime = z
+  .int()
+  .min(0)
+  .refine((time) => time <= Date.now() + CLOCK_SKEW_MS);
 
-export const NEWEST_FIRST: Ordering = { ...byTime, direction: 'desc' };
-export const OLDEST_FIRST: Ordering = { ...byTime, direction: 'asc' };
+export const NEWEST_FIRST: Ordering = {
+  by: 'time',
+  direction: 'desc',
+  position: z.tuple([pastTime, z.int().min(0)]),
+};
+export const OLDEST_FIRST: Ordering = { ...NEWEST_FIRST, direction: 'asc' };
+
+export function byName(name: z.ZodType<string>, id: z.ZodType<Position[1]>): Ordering {
+  return { by: 'name', direction: 'asc', position: z.tuple([name, id]) };
+}
+
 export function encodeCursor(kind: string, position: Position): string {
   return Buffer.from(JSON.stringify([kind, ...position])).toString('base64url');
 }

@@ -50,7 +50,8 @@ export function shapeOf({ size, after, before, isBackward }: Slice): SliceShape 
   ];
 }
 
-export function valuesOf({ toColumnValue }: Ordering, { size, after, before }: Slice) {
+export function valuesOf({ by }: Ordering, { size, after, before }: Slice) {
+  const toColumnValue = (rank: Position[0]) => (by === 'time' ? new Date(rank).toISOString() : String(rank));
   return {
     limit: size + 1,
     afterRank: after && toColumnValue(after[0]),

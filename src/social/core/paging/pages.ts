@@ -60,17 +60,20 @@ export const pick = {
   time: sql`pick.rank`.mapWith((value: string) => new Date(value)),
 };
 
-/** The `select` of a type that has a table of its own. `columnsFor` gives the columns that a viewer reads. */
-export function selectPicked<Columns extends SelectedFields[string]>(
+/** A type that has a table of its own. `columnsFor` gives the columns that a viewer reads. */
+export function tableList<Columns extends SelectedFields[string]>(
+  kind: string,
+  ordering: Ordering,
   table: PgTable & { readonly id: PgColumn },
   columnsFor: (viewerId: ViewerId) => Columns,
-  rank: SQL<Date | string> = pick.time,
 ) {
-  return (db: Database, viewerId: ViewerId, picks: SQL) =>
+  const rank: SQL<Date | string> = ordering.by === 'time' ? pick.time : pick.name;
+  const select = (db: Database, viewerId: ViewerId, picks: SQL) =>
     db
       .select({ row: columnsFor(viewerId), list: pick.list, rank })
       .from(table)
       .innerJoin(picks, eq(table.id, pick.id));
+  return { kind, ordering, select };
 }
 
 type Identified = { readonly id: string | number };

@@ -2,7 +2,7 @@ import { getTableColumns, not, type SQL, sql } from 'drizzle-orm';
 import { rowByRow } from '../../../platform/database/sql.ts';
 import { notifications } from '../../core/events/tables.ts';
 import { NEWEST_FIRST } from '../../core/paging/cursor.ts';
-import { type Listable, rootPages, selectPicked } from '../../core/paging/pages.ts';
+import { rootPages, tableList } from '../../core/paging/pages.ts';
 import { lookup } from '../../core/visibility/batches.ts';
 import {
   isOwner,
@@ -17,14 +17,9 @@ import { userDetail } from '../../people/users/queries.ts';
 /** This is enough for a badge, and keeps a popular member's count from reading every row. */
 const MAX_UNREAD_COUNTED = 1000;
 
-type NotificationRow = typeof notifications.$inferSelect;
-export type Notification = Seen<NotificationRow>;
+export type Notification = Seen<typeof notifications.$inferSelect>;
 
-const notificationList: Listable<NotificationRow> = {
-  kind: 'notification',
-  ordering: NEWEST_FIRST,
-  select: selectPicked(notifications, () => notifications),
-};
+const notificationList = tableList('notification', NEWEST_FIRST, notifications, () => notifications);
 
 export const ownNotifications = rootPages(notificationList, (viewerId) => ({
   from: notifications,

@@ -1,6 +1,6 @@
 import { type SQL, type SQLWrapper, sql } from 'drizzle-orm';
 import { NEWEST_FIRST } from '../../core/paging/cursor.ts';
-import { type Listable, selectPicked } from '../../core/paging/pages.ts';
+import { tableList } from '../../core/paging/pages.ts';
 import { type UserRow, users } from '../../core/tables/people.ts';
 import { type KeyOfType, lookup } from '../../core/visibility/batches.ts';
 import { isOwner, seesName, seesProfile, type ViewerId } from '../../core/visibility/rules.ts';
@@ -23,11 +23,7 @@ export async function authorOf({ viewer, authorId }: Seen<{ authorId: number }>)
   return author;
 }
 
-export const userList: Listable<UserRow> = {
-  kind: 'user',
-  ordering: NEWEST_FIRST,
-  select: selectPicked(users, userColumns),
-};
+export const userList = tableList('user', NEWEST_FIRST, users, userColumns);
 
 /** A value worked out in SQL for each member, fetched only when a query selects it. */
 export function userDetail<Value>(detail: (viewerId: ViewerId, user: typeof users) => SQL<Value>) {

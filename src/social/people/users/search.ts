@@ -1,8 +1,9 @@
 import { sql } from 'drizzle-orm';
 import { z } from 'zod';
+import { byName } from '../../core/paging/cursor.ts';
 import { type Listing, listingOf, type Slicer } from '../../core/paging/listing.ts';
-import { type Listable, type PageArguments, pick, rootPages, selectPicked } from '../../core/paging/pages.ts';
-import { nameWords, sortedAlias, type UserRow, users } from '../../core/tables/people.ts';
+import { type PageArguments, rootPages, tableList } from '../../core/paging/pages.ts';
+import { nameWords, sortedAlias, users } from '../../core/tables/people.ts';
 import { seesName, seesProfile, type ViewerId } from '../../core/visibility/rules.ts';
 import type { Viewer } from '../../core/visibility/viewer.ts';
 import { fold, foldInSql } from '../../core/words.ts';
@@ -11,15 +12,8 @@ import { userColumns } from './queries.ts';
 /** A shorter word must match a whole word of the name, because too many names start with it. */
 const MIN_PREFIX_LENGTH = 3;
 
-const foundUsers: Listable<UserRow> = {
-  kind: 'user-search',
-  ordering: {
-    direction: 'asc',
-    position: z.tuple([z.string().regex(/^~?\w+$/), z.int().min(0)]),
-    toColumnValue: String,
-  },
-  select: selectPicked(users, userColumns, pick.name),
-};
+const BY_ALIAS = byName(z.string().regex(/^~?\w+$/), z.int().min(0));
+const foundUsers = tableList('user-search', BY_ALIAS, users, userColumns);
 
 const usersMatching = rootPages(foundUsers, searchListing);
 
@@ -44,12 +38,12 @@ function searchListing(viewerId: ViewerId, { rowsOf, limit }: Slicer): Listing {
     id: users.id,
   });
   // A name that the viewer may not read must not find its member.
-  const byName = rowsOf({
+  const byWords = rowsOf({
     from: sql`(select id, alias, is_private, standing from ${users} where ${nameWords(users.name)} @@ ${words} offset 0) users`,
     where: [sql`not ${aliasMatches}`, seesName(viewerId, users)],
     rank: sql`('~' || ${alias})`,
     id: users.id,
   });
   return listingOf(sql`with by_alias as materialized (${byAlias})
-    table by_alias union all select * from (${byName}) by_name where (select count(*) from by_alias) < ${limit}`);
+    table by_alias union all select * from (${byWords}) by_name where (select count(*) from by_alias) < ${limit}`);
 }

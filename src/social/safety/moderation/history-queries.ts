@@ -1,6 +1,6 @@
 import { and, eq, ne, type SQL, type SQLWrapper, sql } from 'drizzle-orm';
 import { NEWEST_FIRST } from '../../core/paging/cursor.ts';
-import { type Listable, nestedPages, pick, selectPicked } from '../../core/paging/pages.ts';
+import { nestedPages, pick, tableList } from '../../core/paging/pages.ts';
 import { comments, posts, type Status } from '../../core/tables/content.ts';
 import { users } from '../../core/tables/people.ts';
 import { type KeyOfType, lookup } from '../../core/visibility/batches.ts';
@@ -43,11 +43,7 @@ function pastContent(kind: ContentSubject['kind'], writtenAt: SQLWrapper, isPubl
     status: table.status,
     writtenAt: pick.time,
   };
-  const list: Listable<PastContent> = {
-    kind: `past-${kind}`,
-    ordering: NEWEST_FIRST,
-    select: selectPicked(table, () => row),
-  };
+  const list = tableList(`past-${kind}`, NEWEST_FIRST, table, () => row);
   return nestedPages(list, 'bigint', (_, authorId) => ({
     from: table,
     where: [

@@ -2,7 +2,7 @@ import { eq, getTableColumns, not, type SQL, sql } from 'drizzle-orm';
 import type { PgColumn } from 'drizzle-orm/pg-core';
 import { messages } from '../../conversations/tables.ts';
 import { NEWEST_FIRST, OLDEST_FIRST } from '../../core/paging/cursor.ts';
-import { type Listable, nestedPages, pick, rootPages, selectPicked } from '../../core/paging/pages.ts';
+import { type Listable, nestedPages, pick, rootPages, tableList } from '../../core/paging/pages.ts';
 import { comments, posts, type Status } from '../../core/tables/content.ts';
 import { decisions, users } from '../../core/tables/people.ts';
 import type { Seen } from '../../core/visibility/viewer.ts';
@@ -75,11 +75,7 @@ export const openCases = rootPages(caseList, () => ({
   id: cases.id,
 }));
 
-const reportList: Listable<typeof reports.$inferSelect> = {
-  kind: 'report',
-  ordering: NEWEST_FIRST,
-  select: selectPicked(reports, () => reports),
-};
+const reportList = tableList('report', NEWEST_FIRST, reports, () => reports);
 
 export const reportsInCase = reportsBy(reports.caseId);
 export const reportsAgainst = reportsBy(reports.authorId);
@@ -93,11 +89,7 @@ function reportsBy(parent: PgColumn) {
   }));
 }
 
-const decisionList: Listable<typeof decisions.$inferSelect> = {
-  kind: 'decision',
-  ordering: NEWEST_FIRST,
-  select: selectPicked(decisions, () => decisions),
-};
+const decisionList = tableList('decision', NEWEST_FIRST, decisions, () => decisions);
 
 export const auditEntries = rootPages(decisionList, () => ({
   from: decisions,
