@@ -1,5 +1,5 @@
 import type { Builder } from '../core/graph/builder.ts';
-import { addConnection, paged } from '../core/graph/connections.ts';
+import { addConnection, childList, paged } from '../core/graph/connections.ts';
 import { requireMember } from '../core/graph/context.ts';
 import { conversationIds, messageIds, userIds } from '../core/ids.ts';
 import { seenBy } from '../core/visibility/viewer.ts';
@@ -60,12 +60,7 @@ export function addMessages(builder: Builder): void {
         resolve: ({ otherReadThrough }) =>
           otherReadThrough > 0 ? messageIds.format(otherReadThrough) : null,
       }),
-      messages: t.field({
-        type: messageConnection,
-        description: 'Newest first.',
-        ...paged(t.arg),
-        resolve: ({ viewer, id }, page) => messagesWith(viewer, id, page),
-      }),
+      messages: childList(t, messageConnection, messagesWith, 'Newest first.'),
     }),
   });
   const conversationConnection = addConnection(builder, conversationType);

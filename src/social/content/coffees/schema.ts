@@ -1,6 +1,6 @@
 import { parseInput } from '../../../platform/graphql/input.ts';
 import type { Builder } from '../../core/graph/builder.ts';
-import { addConnection, paged } from '../../core/graph/connections.ts';
+import { addConnection, childList, paged } from '../../core/graph/connections.ts';
 import { coffeeIds } from '../../core/ids.ts';
 import { searchText } from '../../core/input.ts';
 import { type Coffee, coffeesMatching, findCoffee, postsAbout } from './queries.ts';
@@ -14,12 +14,7 @@ export function addCoffees(builder: Builder): void {
       name: t.exposeString('name', { description: 'As the shop lists it.' }),
       origin: t.exposeString('origin', { nullable: true, description: 'Where it was grown.' }),
       shopUrl: t.exposeString('shopUrl', { description: 'Its address in the shop, which is another API.' }),
-      posts: t.field({
-        type: 'PostConnection',
-        description: 'Its tastings, newest first.',
-        ...paged(t.arg),
-        resolve: ({ viewer, id }, page) => postsAbout(viewer, id, page),
-      }),
+      posts: childList(t, 'PostConnection', postsAbout, 'Its tastings, newest first.'),
     }),
   });
   const coffeeConnection = addConnection(builder, coffeeType);

@@ -1,6 +1,6 @@
 import { parseInput } from '../../../platform/graphql/input.ts';
 import type { Builder } from '../../core/graph/builder.ts';
-import { addConnection, paged } from '../../core/graph/connections.ts';
+import { addConnection, childList, paged } from '../../core/graph/connections.ts';
 import { hashtagIds } from '../../core/ids.ts';
 import { searchText } from '../../core/input.ts';
 import { hashtagName, hashtagsIn } from '../posts/hashtags.ts';
@@ -14,12 +14,7 @@ export function addHashtags(builder: Builder): void {
     fields: (t) => ({
       id: t.id({ description: 'Such as `tag_geisha`.', resolve: ({ id }) => hashtagIds.format(id) }),
       name: t.exposeString('id', { description: 'In lower case, without the #.' }),
-      posts: t.field({
-        type: 'PostConnection',
-        description: 'The posts that use it, newest first.',
-        ...paged(t.arg),
-        resolve: ({ viewer, id }, page) => postsTagged(viewer, id, page),
-      }),
+      posts: childList(t, 'PostConnection', postsTagged, 'The posts that use it, newest first.'),
     }),
   });
   const hashtagConnection = addConnection(builder, hashtagType);

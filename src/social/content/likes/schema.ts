@@ -1,5 +1,5 @@
 import type { Builder } from '../../core/graph/builder.ts';
-import { paged } from '../../core/graph/connections.ts';
+import { childList } from '../../core/graph/connections.ts';
 import { addPostMutation } from '../posts/post-mutation.ts';
 import { undoReaction, viewerHasReacted } from '../posts/reactions.ts';
 import { likePost } from './commands.ts';
@@ -11,12 +11,7 @@ export function addLikes(builder: Builder): void {
       description: 'Whether the viewer likes it.',
       resolve: viewerHasReacted('LIKE'),
     }),
-    likers: t.field({
-      type: 'UserConnection',
-      description: 'Who likes it, newest first.',
-      ...paged(t.arg),
-      resolve: ({ viewer, id }, page) => likersOf(viewer, id, page),
-    }),
+    likers: childList(t, 'UserConnection', likersOf, 'Who likes it, newest first.'),
   }));
 
   addPostMutation(builder, 'likePost', 'Likes a post.', likePost);

@@ -1,5 +1,5 @@
 import type { Builder, SocialTypes } from '../../core/graph/builder.ts';
-import { addConnection, paged } from '../../core/graph/connections.ts';
+import { addConnection, childList, paged } from '../../core/graph/connections.ts';
 import { requireMember } from '../../core/graph/context.ts';
 import { postIds } from '../../core/ids.ts';
 import { authorOf } from '../../people/users/queries.ts';
@@ -56,12 +56,7 @@ export function addPosts(builder: Builder): void {
       directives: { cost: { weight: 1 } },
       resolve: postCountOf,
     }),
-    posts: t.field({
-      type: 'PostConnection',
-      description: 'Their posts, newest first.',
-      ...paged(t.arg),
-      resolve: ({ viewer, id }, page) => postsBy(viewer, id, page),
-    }),
+    posts: childList(t, 'PostConnection', postsBy, 'Their posts, newest first.'),
   }));
 
   builder.queryFields((t) => ({

@@ -1,5 +1,5 @@
 import type { Builder } from '../../core/graph/builder.ts';
-import { paged } from '../../core/graph/connections.ts';
+import { childList } from '../../core/graph/connections.ts';
 import { addPostMutation } from '../posts/post-mutation.ts';
 import { undoReaction, viewerHasReacted } from '../posts/reactions.ts';
 import { repost } from './commands.ts';
@@ -14,12 +14,12 @@ export function addReposts(builder: Builder): void {
   );
 
   builder.objectField('User', 'reposts', (t) =>
-    t.field({
-      type: 'PostConnection',
-      description: 'The posts that they have reposted, newest repost first.',
-      ...paged(t.arg),
-      resolve: ({ viewer, id }, page) => postsRepostedBy(viewer, id, page),
-    }),
+    childList(
+      t,
+      'PostConnection',
+      postsRepostedBy,
+      'The posts that they have reposted, newest repost first.',
+    ),
   );
 
   addPostMutation(builder, 'repost', "Shows a public profile's post to the viewer's followers.", repost);

@@ -1,5 +1,6 @@
-import type { OutputRef } from '@pothos/core';
-import { DEFAULT_PAGE_SIZE, type Edge, type Page } from '../paging/pages.ts';
+import type { FieldRef, OutputRef, OutputShape, OutputType } from '@pothos/core';
+import { DEFAULT_PAGE_SIZE, type Edge, type Page, type PageArguments } from '../paging/pages.ts';
+import type { Seen, Viewer } from '../visibility/viewer.ts';
 import type { Builder, ObjectRef, SocialTypes } from './builder.ts';
 
 type Argument = PothosSchemaTypes.RootFieldBuilder<SocialTypes, unknown>['arg'];
@@ -13,6 +14,23 @@ export function paged(arg: Argument) {
     },
     directives: { listSize: { slicingArguments: ['first'], sizedFields: ['edges', 'nodes'] } },
   };
+}
+
+/** A connection field that lists what belongs to its parent. `pageOf` comes from `nestedPages`. */
+export function childList<Parent extends Seen<{ id: unknown }>, Type extends OutputType<SocialTypes>>(
+  t: PothosSchemaTypes.ObjectFieldBuilder<SocialTypes, Parent>,
+  connection: Type,
+  pageOf: (viewer: Viewer, id: Parent['id'], page: PageArguments) => Promise<OutputShape<SocialTypes, Type>>,
+  description: string,
+): FieldRef<SocialTypes> {
+  // Pothos cannot check a resolver against a type parameter.
+  const type: OutputType<SocialTypes> = connection;
+  return t.field({
+    type,
+    description,
+    ...paged(t.arg),
+    resolve: ({ viewer, id }, page) => pageOf(viewer, id, page),
+  });
 }
 
 /** For a list that also pages backward. `first` has no default, or the meter would price it beside `last`. */

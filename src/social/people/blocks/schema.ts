@@ -1,5 +1,5 @@
 import type { Builder } from '../../core/graph/builder.ts';
-import { paged } from '../../core/graph/connections.ts';
+import { childList } from '../../core/graph/connections.ts';
 import { addRelationMutation } from '../users/relation-mutation.ts';
 import { block, unblock } from './commands.ts';
 import { blockedBy, viewerHasBlocked } from './queries.ts';
@@ -10,12 +10,12 @@ export function addBlocks(builder: Builder): void {
       description: 'Whether the viewer has blocked them.',
       resolve: async (user) => user.viewer.id !== null && (await viewerHasBlocked(user)) === true,
     }),
-    blocked: t.field({
-      type: 'UserConnection',
-      description: 'Whom they have blocked, newest first. Empty for all but the owner.',
-      ...paged(t.arg),
-      resolve: ({ viewer, id }, page) => blockedBy(viewer, id, page),
-    }),
+    blocked: childList(
+      t,
+      'UserConnection',
+      blockedBy,
+      'Whom they have blocked, newest first. Empty for all but the owner.',
+    ),
   }));
 
   addRelationMutation(

@@ -1,5 +1,5 @@
 import type { Builder } from '../../core/graph/builder.ts';
-import { paged } from '../../core/graph/connections.ts';
+import { childList } from '../../core/graph/connections.ts';
 import { requireMember } from '../../core/graph/context.ts';
 import { userIds } from '../../core/ids.ts';
 import { addRelationMutation } from '../users/relation-mutation.ts';
@@ -39,24 +39,14 @@ export function addFollows(builder: Builder): void {
         return accepted ? 'FOLLOWING' : 'REQUESTED';
       },
     }),
-    followers: t.field({
-      type: 'UserConnection',
-      description: 'Who follows them, newest first.',
-      ...paged(t.arg),
-      resolve: ({ viewer, id }, page) => followersOf(viewer, id, page),
-    }),
-    following: t.field({
-      type: 'UserConnection',
-      description: 'Whom they follow, newest first.',
-      ...paged(t.arg),
-      resolve: ({ viewer, id }, page) => followedBy(viewer, id, page),
-    }),
-    followRequests: t.field({
-      type: 'UserConnection',
-      description: 'Who waits to be accepted, newest first. Empty for all but the owner.',
-      ...paged(t.arg),
-      resolve: ({ viewer, id }, page) => followRequestsTo(viewer, id, page),
-    }),
+    followers: childList(t, 'UserConnection', followersOf, 'Who follows them, newest first.'),
+    following: childList(t, 'UserConnection', followedBy, 'Whom they follow, newest first.'),
+    followRequests: childList(
+      t,
+      'UserConnection',
+      followRequestsTo,
+      'Who waits to be accepted, newest first. Empty for all but the owner.',
+    ),
   }));
 
   const outcome = builder.enumType('FollowOutcome', {

@@ -1,6 +1,6 @@
 import { parseInput } from '../../../platform/graphql/input.ts';
 import type { Builder, ObjectRef } from '../../core/graph/builder.ts';
-import { addConnection, paged } from '../../core/graph/connections.ts';
+import { addConnection, childList } from '../../core/graph/connections.ts';
 import { userIds } from '../../core/ids.ts';
 import { searchText } from '../../core/input.ts';
 import type { Page } from '../../core/paging/pages.ts';
@@ -57,30 +57,30 @@ export function addMemberHistory(
         resolve: (member) => member.status === 'suspended',
       }),
       joinedAt: t.expose('createdAt', { type: 'DateTime', description: 'When they signed up.' }),
-      decisions: t.field({
-        type: decisionConnection,
-        description: 'The decisions about them and their content, newest first.',
-        ...paged(t.arg),
-        resolve: ({ viewer, id }, page) => decisionsOn(viewer, id, page),
-      }),
-      reports: t.field({
-        type: reportConnection,
-        description: 'The reports of them and their content, decided or not, newest first.',
-        ...paged(t.arg),
-        resolve: ({ viewer, id }, page) => reportsAgainst(viewer, id, page),
-      }),
-      posts: t.field({
-        type: contentConnection,
-        description: 'Newest first. Of a private profile, only those that are queued or rejected.',
-        ...paged(t.arg),
-        resolve: ({ viewer, id }, page) => pastPosts(viewer, id, page),
-      }),
-      comments: t.field({
-        type: contentConnection,
-        description: "Newest first. Under a private profile's posts, only those that are queued or rejected.",
-        ...paged(t.arg),
-        resolve: ({ viewer, id }, page) => pastComments(viewer, id, page),
-      }),
+      decisions: childList(
+        t,
+        decisionConnection,
+        decisionsOn,
+        'The decisions about them and their content, newest first.',
+      ),
+      reports: childList(
+        t,
+        reportConnection,
+        reportsAgainst,
+        'The reports of them and their content, decided or not, newest first.',
+      ),
+      posts: childList(
+        t,
+        contentConnection,
+        pastPosts,
+        'Newest first. Of a private profile, only those that are queued or rejected.',
+      ),
+      comments: childList(
+        t,
+        contentConnection,
+        pastComments,
+        "Newest first. Under a private profile's posts, only those that are queued or rejected.",
+      ),
     }),
   });
 

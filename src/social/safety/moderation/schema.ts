@@ -1,6 +1,6 @@
 import { photoOfPost } from '../../content/photos/queries.ts';
 import type { Builder } from '../../core/graph/builder.ts';
-import { addConnection, paged } from '../../core/graph/connections.ts';
+import { addConnection, childList, paged } from '../../core/graph/connections.ts';
 import { requireMember } from '../../core/graph/context.ts';
 import { caseIds, userIds } from '../../core/ids.ts';
 import type { Member } from '../../core/visibility/viewer.ts';
@@ -89,12 +89,12 @@ export function addModeration(builder: Builder): void {
       reportReasons: t.exposeStringList('reportReasons', {
         description: `What the last ${REASONS_SHOWN} of them wrote.`,
       }),
-      reports: t.field({
-        type: reportConnection,
-        description: 'Its reports, each with the text that was reported, newest first.',
-        ...paged(t.arg),
-        resolve: ({ viewer, id }, page) => reportsInCase(viewer, id, page),
-      }),
+      reports: childList(
+        t,
+        reportConnection,
+        reportsInCase,
+        'Its reports, each with the text that was reported, newest first.',
+      ),
       openedAt: t.expose('openedAt', { type: 'DateTime', description: 'When it entered the queue.' }),
     }),
   });
