@@ -3,7 +3,7 @@ import { addConnection, childList, paged } from '../core/graph/connections.ts';
 import { requireMember } from '../core/graph/context.ts';
 import { conversationIds, messageIds, userIds } from '../core/ids.ts';
 import { seenBy } from '../core/visibility/viewer.ts';
-import { authorOf } from '../people/users/queries.ts';
+import { memberIn } from '../people/users/queries.ts';
 import { markMessagesRead, sendMessage } from './commands.ts';
 import { addLiveMessages } from './live-schema.ts';
 import {
@@ -19,16 +19,8 @@ export function addMessages(builder: Builder): void {
     description: 'A direct message. Only its two members see it.',
     fields: (t) => ({
       id: t.id({ description: 'Such as `msg_10`.', resolve: ({ id }) => messageIds.format(id) }),
-      sender: t.field({
-        type: 'User',
-        description: 'Who wrote it.',
-        resolve: ({ viewer, senderId }) => authorOf({ viewer, authorId: senderId }),
-      }),
-      recipient: t.field({
-        type: 'User',
-        description: 'Whom it is for.',
-        resolve: ({ viewer, recipientId }) => authorOf({ viewer, authorId: recipientId }),
-      }),
+      sender: t.field({ type: 'User', description: 'Who wrote it.', resolve: memberIn('senderId') }),
+      recipient: t.field({ type: 'User', description: 'Whom it is for.', resolve: memberIn('recipientId') }),
       body: t.exposeString('body', { description: 'What it says.' }),
       sentAt: t.expose('sentAt', { type: 'DateTime', description: 'When it was sent.' }),
     }),
@@ -45,11 +37,7 @@ export function addMessages(builder: Builder): void {
         description: 'Such as `cnv_10_12`. It is the same for both members.',
         resolve: ({ memberId, id }) => conversationIds.format([memberId, id]),
       }),
-      with: t.field({
-        type: 'User',
-        description: 'The other member.',
-        resolve: ({ viewer, id }) => authorOf({ viewer, authorId: id }),
-      }),
+      with: t.field({ type: 'User', description: 'The other member.', resolve: memberIn('id') }),
       lastMessageAt: t.expose('lastMessageAt', { type: 'DateTime', description: 'When either last wrote.' }),
       hasUnread: t.exposeBoolean('hasUnread', {
         description: 'Whether they have written since the viewer last read.',

@@ -1,7 +1,7 @@
 import type { Builder } from '../../core/graph/builder.ts';
 import { requireMember } from '../../core/graph/context.ts';
 import { userIds } from '../../core/ids.ts';
-import { authorOf } from '../users/queries.ts';
+import { memberIn } from '../users/queries.ts';
 import { type Follow, findOwnFollow, updateFollow } from './settings.ts';
 
 const MUTED = "Keeps their posts out of the viewer's timeline and notifications. They are not told.";
@@ -12,11 +12,7 @@ export function addFollowSettings(builder: Builder): void {
   const follow = builder.objectRef<Follow>('Follow').implement({
     description: "The viewer's settings for a member they follow, or have asked to.",
     fields: (t) => ({
-      user: t.field({
-        type: 'User',
-        description: 'Who is followed.',
-        resolve: ({ viewer, followeeId }) => authorOf({ viewer, authorId: followeeId }),
-      }),
+      user: t.field({ type: 'User', description: 'Who is followed.', resolve: memberIn('followeeId') }),
       muted: t.exposeBoolean('muted', { description: MUTED }),
       notifyOfPosts: t.exposeBoolean('notifyOfPosts', { description: NOTIFY }),
       showReposts: t.exposeBoolean('showReposts', { description: SHOW_REPOSTS }),

@@ -17,11 +17,16 @@ export const findUserByAlias = userLookup('text', sql`lower(${users.alias})`, se
 // a block were added between the two statements.
 const findAnyUser = userLookup('bigint', users.id);
 
-export async function authorOf({ viewer, authorId }: Seen<{ authorId: number }>): Promise<User> {
-  const author = await findAnyUser(viewer, authorId);
-  if (!author) throw new Error(`Member ${authorId} has content but no row.`);
-  return author;
+/** The member whom a row names in `column`. It is for a row that the viewer may see. */
+export function memberIn<Column extends string>(column: Column) {
+  return async (row: Seen<Record<Column, number>>): Promise<User> => {
+    const member = await findAnyUser(row.viewer, row[column]);
+    if (!member) throw new Error(`Member ${row[column]} has content but no row.`);
+    return member;
+  };
 }
+
+export const authorOf = memberIn('authorId');
 
 export const userList = tableList('user', NEWEST_FIRST, users, userColumns);
 

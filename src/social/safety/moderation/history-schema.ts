@@ -5,7 +5,7 @@ import { userIds } from '../../core/ids.ts';
 import { searchText } from '../../core/input.ts';
 import type { Page } from '../../core/paging/pages.ts';
 import type { Member } from '../../core/visibility/viewer.ts';
-import { authorOf } from '../../people/users/queries.ts';
+import { memberIn } from '../../people/users/queries.ts';
 import {
   findHistory,
   findHistoryByAlias,
@@ -47,11 +47,7 @@ export function addMemberHistory(
   const historyType = builder.objectRef<MemberHistory>('MemberHistory').implement({
     description: 'A member as moderators see them, even if they are suspended or have blocked the moderator.',
     fields: (t) => ({
-      user: t.field({
-        type: 'User',
-        description: 'Their profile card.',
-        resolve: ({ viewer, id }) => authorOf({ viewer, authorId: id }),
-      }),
+      user: t.field({ type: 'User', description: 'Their profile card.', resolve: memberIn('id') }),
       isSuspended: t.boolean({
         description: 'Whether they are suspended.',
         resolve: (member) => member.status === 'suspended',
