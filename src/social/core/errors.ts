@@ -4,20 +4,8 @@ import { isInstalled } from '../../platform/optional-packages.ts';
 import type { Files } from '../../platform/storage/open.ts';
 
 /** Missing and hidden things get the same error, so that it reveals nothing. */
-export function notFound(
-  thing:
-    | 'member'
-    | 'post'
-    | 'comment'
-    | 'follow request'
-    | 'follow'
-    | 'notification'
-    | 'like'
-    | 'upload'
-    | 'message'
-    | 'conversation',
-): GraphQLError {
-  return fieldError('NOT_FOUND', `There is no such ${thing}.`);
+export function notFound(thing: string, field?: string): GraphQLError {
+  return fieldError('NOT_FOUND', `There is no such ${thing}.`, field);
 }
 
 export function notConfigured(feature: string, setting: string): GraphQLError {

@@ -3,9 +3,8 @@ import { z } from 'zod';
 import type { Database } from '../../../platform/database/database.ts';
 import { currentInstant, onlyRow } from '../../../platform/database/sql.ts';
 import { inTransaction } from '../../../platform/database/transaction.ts';
-import { fieldError } from '../../../platform/graphql/errors.ts';
 import { parseInput, text } from '../../../platform/graphql/input.ts';
-import { requirePhotos } from '../../core/errors.ts';
+import { notFound, requirePhotos } from '../../core/errors.ts';
 import type { Actor } from '../../core/events/effects.ts';
 import { sendPostEvent } from '../../core/events/post-webhooks.ts';
 import { coffeeIds } from '../../core/ids.ts';
@@ -94,6 +93,6 @@ export async function deletePost(actor: Actor, postId: number): Promise<void> {
 async function assertCoffeeExists(db: Database, coffeeId: string | null | undefined): Promise<void> {
   if (coffeeId == null) return;
   if ((await db.$count(coffees, eq(coffees.id, coffeeIds.parse(coffeeId, 'coffeeId')))) === 0) {
-    throw fieldError('NOT_FOUND', 'There is no such coffee.', 'coffeeId');
+    throw notFound('coffee', 'coffeeId');
   }
 }

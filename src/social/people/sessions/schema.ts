@@ -1,5 +1,6 @@
-import { badInput, fieldError } from '../../../platform/graphql/errors.ts';
+import { badInput } from '../../../platform/graphql/errors.ts';
 import { serialIds } from '../../../platform/graphql/ids.ts';
+import { notFound } from '../../core/errors.ts';
 import type { Builder } from '../../core/graph/builder.ts';
 import { addConnection, paged } from '../../core/graph/connections.ts';
 import { requireMember, requireSession } from '../../core/graph/context.ts';
@@ -76,7 +77,7 @@ export function addSessions(builder: Builder): void {
       args: { id: t.arg.id({ required: true, description: 'As `sessions` gives it.' }) },
       async resolve(_, { id }, context) {
         if (await revoke(context.accounts.sessions, requireSession(context).memberId, id)) return true;
-        throw fieldError('NOT_FOUND', 'There is no such session.');
+        throw notFound('session');
       },
     }),
   );
