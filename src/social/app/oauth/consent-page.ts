@@ -2,7 +2,7 @@ import { hash } from 'node:crypto';
 import type { ServerResponse } from 'node:http';
 import { SCOPES, type Scope } from '../../core/graph/scopes.ts';
 import type { Consent } from '../../people/oauth/grants.ts';
-import { Markup, markup } from '../pages/markup.ts';
+import { htmlDocument, type Markup, markup } from '../pages/markup.ts';
 
 const PERMISSIONS: Readonly<Record<Scope, string>> = {
   read: 'See your profile, email address, timeline and notifications, and every post and profile that you can see',
@@ -10,7 +10,7 @@ const PERMISSIONS: Readonly<Record<Scope, string>> = {
   messages: 'Read your direct messages, and send them as you',
 };
 
-const STYLE = `
+const STYLE = markup`
 :root { color-scheme: light dark; font: 1rem/1.5 system-ui, sans-serif }
 main { max-width: 26rem; margin: 2rem auto; padding: 0 1rem; overflow-wrap: anywhere }
 h1 { font-size: 1.4rem; line-height: 1.3 }
@@ -21,7 +21,7 @@ button { min-width: 7rem; margin: 0.5rem 0.5rem 0 0 }
 [role="alert"] { border-left: 4px solid #d33; padding-left: 0.75rem; font-weight: 600 }`;
 
 // There is no `form-action`, because browsers would apply it to the redirect to the app.
-const POLICY = `default-src 'none'; base-uri 'none'; frame-ancestors 'none'; style-src 'sha256-${hash('sha256', STYLE, 'base64')}'`;
+const POLICY = `default-src 'none'; base-uri 'none'; frame-ancestors 'none'; style-src 'sha256-${hash('sha256', STYLE.source, 'base64')}'`;
 
 export interface Question {
   readonly appName: string;
@@ -73,12 +73,5 @@ function send(res: ServerResponse, status: number, title: string, content: Marku
     'Referrer-Policy': 'no-referrer',
     'X-Frame-Options': 'DENY',
   });
-  res.end(
-    markup`<!doctype html>
-<html lang="en">
-<head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
-<title>${title} · CafeSocial</title><style>${new Markup(STYLE)}</style></head>
-<body><main>${content}</main></body>
-</html>`.source,
-  );
+  res.end(htmlDocument(title, STYLE, content));
 }

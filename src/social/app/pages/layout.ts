@@ -1,5 +1,5 @@
 import type { PageContent } from '../../../gateway/index.ts';
-import { type Markup, markup } from './markup.ts';
+import { htmlDocument, type Markup, markup } from './markup.ts';
 
 const STYLE = markup`:root { color-scheme: light dark; font: 1rem/1.5 system-ui, sans-serif }
 body { max-width: 40rem; margin: 0 auto; padding: 1rem; overflow-wrap: anywhere }
@@ -32,13 +32,17 @@ export function htmlPage({ type, title, description, url, imageUrl }: Summary, m
 <meta property="og:url" content="${url}">
 ${imageUrl && markup`<meta property="og:image" content="${imageUrl}">`}
 <meta name="twitter:card" content="${imageUrl && type === 'article' ? 'summary_large_image' : 'summary'}">`;
-  return { body: documentOf(title, main, head) };
+  return { body: htmlDocument(title, STYLE, main, head) };
 }
 
 /** The same for what is hidden and for what does not exist. */
 export const NOT_FOUND: PageContent = {
   status: 404,
-  body: documentOf('Not found', markup`<h1>Not found</h1><p>This page does not exist, or is not public.</p>`),
+  body: htmlDocument(
+    'Not found',
+    STYLE,
+    markup`<h1>Not found</h1><p>This page does not exist, or is not public.</p>`,
+  ),
 };
 
 /** The start of a text, on one line. */
@@ -47,21 +51,4 @@ export function excerpt(text: string, maxLength: number): string {
   return characters.length > maxLength
     ? `${characters.slice(0, maxLength - 1).join('')}…`
     : characters.join('');
-}
-
-function documentOf(title: string, main: Markup, head?: Markup): string {
-  return markup`<!doctype html>
-<html lang="en">
-<head>
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<title>${title} · CafeSocial</title>
-${head}
-<style>${STYLE}</style>
-</head>
-<body>
-<main>${main}</main>
-</body>
-</html>
-`.source;
 }

@@ -14,6 +14,23 @@ export function markup(literals: TemplateStringsArray, ...parts: Part[]): Markup
   return new Markup(String.raw({ raw: literals }, ...parts.map(sourceOf)));
 }
 
+export function htmlDocument(title: string, style: Markup, main: Markup, head?: Markup): string {
+  return markup`<!doctype html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>${title} · CafeSocial</title>
+${head}
+<style>${style}</style>
+</head>
+<body>
+<main>${main}</main>
+</body>
+</html>
+`.source;
+}
+
 function sourceOf(part: Part): string {
   if (part instanceof Markup) return part.source;
   if (part === false || part == null) return '';
