@@ -48,7 +48,10 @@ export function addMessages(builder: Builder): void {
         resolve: ({ otherReadThrough }) =>
           otherReadThrough > 0 ? messageIds.format(otherReadThrough) : null,
       }),
-      messages: childList(t, messageConnection, messagesWith, 'Newest first.'),
+      messages: childList(t, messagesWith, {
+        type: messageConnection,
+        description: 'Newest first.',
+      }),
     }),
   });
   const conversationConnection = addConnection(builder, conversationType);

@@ -14,7 +14,10 @@ export function addCoffees(builder: Builder): void {
       name: t.exposeString('name', { description: 'As the shop lists it.' }),
       origin: t.exposeString('origin', { nullable: true, description: 'Where it was grown.' }),
       shopUrl: t.exposeString('shopUrl', { description: 'Its address in the shop, which is another API.' }),
-      posts: childList(t, 'PostConnection', postsAbout, 'Its tastings, newest first.'),
+      posts: childList(t, postsAbout, {
+        type: 'PostConnection',
+        description: 'Its tastings, newest first.',
+      }),
     }),
   });
   const coffeeConnection = addConnection(builder, coffeeType);

@@ -14,7 +14,10 @@ export function addHashtags(builder: Builder): void {
     fields: (t) => ({
       id: t.id({ description: 'Such as `tag_geisha`.', resolve: ({ id }) => hashtagIds.format(id) }),
       name: t.exposeString('id', { description: 'In lower case, without the #.' }),
-      posts: childList(t, 'PostConnection', postsTagged, 'The posts that use it, newest first.'),
+      posts: childList(t, postsTagged, {
+        type: 'PostConnection',
+        description: 'The posts that use it, newest first.',
+      }),
     }),
   });
   const hashtagConnection = addConnection(builder, hashtagType);

@@ -11,7 +11,10 @@ export function addLikes(builder: Builder): void {
       description: 'Whether the viewer likes it.',
       resolve: viewerHasReacted('LIKE'),
     }),
-    likers: childList(t, 'UserConnection', likersOf, 'Who likes it, newest first.'),
+    likers: childList(t, likersOf, {
+      type: 'UserConnection',
+      description: 'Who likes it, newest first.',
+    }),
   }));
 
   addPostMutation(builder, 'likePost', 'Likes a post.', likePost);

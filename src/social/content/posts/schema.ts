@@ -56,7 +56,10 @@ export function addPosts(builder: Builder): void {
       directives: { cost: { weight: 1 } },
       resolve: postCountOf,
     }),
-    posts: childList(t, 'PostConnection', postsBy, 'Their posts, newest first.'),
+    posts: childList(t, postsBy, {
+      type: 'PostConnection',
+      description: 'Their posts, newest first.',
+    }),
   }));
 
   builder.queryFields((t) => ({

@@ -14,12 +14,10 @@ export function addReposts(builder: Builder): void {
   );
 
   builder.objectField('User', 'reposts', (t) =>
-    childList(
-      t,
-      'PostConnection',
-      postsRepostedBy,
-      'The posts that they have reposted, newest repost first.',
-    ),
+    childList(t, postsRepostedBy, {
+      type: 'PostConnection',
+      description: 'The posts that they have reposted, newest repost first.',
+    }),
   );
 
   addPostMutation(builder, 'repost', "Shows a public profile's post to the viewer's followers.", repost);

@@ -19,15 +19,13 @@ export function paged(arg: Argument) {
 /** A connection field that lists what belongs to its parent. `pageOf` comes from `nestedPages`. */
 export function childList<Parent extends Seen<{ id: unknown }>, Type extends OutputType<SocialTypes>>(
   t: PothosSchemaTypes.ObjectFieldBuilder<SocialTypes, Parent>,
-  connection: Type,
   pageOf: (viewer: Viewer, id: Parent['id'], page: PageArguments) => Promise<OutputShape<SocialTypes, Type>>,
-  description: string,
+  options: { type: Type; description: string },
 ): FieldRef<SocialTypes> {
   // Pothos cannot check a resolver against a type parameter.
-  const type: OutputType<SocialTypes> = connection;
+  const field: { type: OutputType<SocialTypes>; description: string } = options;
   return t.field({
-    type,
-    description,
+    ...field,
     ...paged(t.arg),
     resolve: ({ viewer, id }, page) => pageOf(viewer, id, page),
   });

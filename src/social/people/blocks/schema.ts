@@ -10,12 +10,10 @@ export function addBlocks(builder: Builder): void {
       description: 'Whether the viewer has blocked them.',
       resolve: async (user) => user.viewer.id !== null && (await viewerHasBlocked(user)) === true,
     }),
-    blocked: childList(
-      t,
-      'UserConnection',
-      blockedBy,
-      'Whom they have blocked, newest first. Empty for all but the owner.',
-    ),
+    blocked: childList(t, blockedBy, {
+      type: 'UserConnection',
+      description: 'Whom they have blocked, newest first. Empty for all but the owner.',
+    }),
   }));
 
   addRelationMutation(

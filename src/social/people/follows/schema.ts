@@ -39,14 +39,18 @@ export function addFollows(builder: Builder): void {
         return accepted ? 'FOLLOWING' : 'REQUESTED';
       },
     }),
-    followers: childList(t, 'UserConnection', followersOf, 'Who follows them, newest first.'),
-    following: childList(t, 'UserConnection', followedBy, 'Whom they follow, newest first.'),
-    followRequests: childList(
-      t,
-      'UserConnection',
-      followRequestsTo,
-      'Who waits to be accepted, newest first. Empty for all but the owner.',
-    ),
+    followers: childList(t, followersOf, {
+      type: 'UserConnection',
+      description: 'Who follows them, newest first.',
+    }),
+    following: childList(t, followedBy, {
+      type: 'UserConnection',
+      description: 'Whom they follow, newest first.',
+    }),
+    followRequests: childList(t, followRequestsTo, {
+      type: 'UserConnection',
+      description: 'Who waits to be accepted, newest first. Empty for all but the owner.',
+    }),
   }));
 
   const outcome = builder.enumType('FollowOutcome', {

@@ -53,30 +53,22 @@ export function addMemberHistory(
         resolve: (member) => member.status === 'suspended',
       }),
       joinedAt: t.expose('createdAt', { type: 'DateTime', description: 'When they signed up.' }),
-      decisions: childList(
-        t,
-        decisionConnection,
-        decisionsOn,
-        'The decisions about them and their content, newest first.',
-      ),
-      reports: childList(
-        t,
-        reportConnection,
-        reportsAgainst,
-        'The reports of them and their content, decided or not, newest first.',
-      ),
-      posts: childList(
-        t,
-        contentConnection,
-        pastPosts,
-        'Newest first. Of a private profile, only those that are queued or rejected.',
-      ),
-      comments: childList(
-        t,
-        contentConnection,
-        pastComments,
-        "Newest first. Under a private profile's posts, only those that are queued or rejected.",
-      ),
+      decisions: childList(t, decisionsOn, {
+        type: decisionConnection,
+        description: 'The decisions about them and their content, newest first.',
+      }),
+      reports: childList(t, reportsAgainst, {
+        type: reportConnection,
+        description: 'The reports of them and their content, decided or not, newest first.',
+      }),
+      posts: childList(t, pastPosts, {
+        type: contentConnection,
+        description: 'Newest first. Of a private profile, only those that are queued or rejected.',
+      }),
+      comments: childList(t, pastComments, {
+        type: contentConnection,
+        description: "Newest first. Under a private profile's posts, only those that are queued or rejected.",
+      }),
     }),
   });
 

@@ -89,12 +89,10 @@ export function addModeration(builder: Builder): void {
       reportReasons: t.exposeStringList('reportReasons', {
         description: `What the last ${REASONS_SHOWN} of them wrote.`,
       }),
-      reports: childList(
-        t,
-        reportConnection,
-        reportsInCase,
-        'Its reports, each with the text that was reported, newest first.',
-      ),
+      reports: childList(t, reportsInCase, {
+        type: reportConnection,
+        description: 'Its reports, each with the text that was reported, newest first.',
+      }),
       openedAt: t.expose('openedAt', { type: 'DateTime', description: 'When it entered the queue.' }),
     }),
   });
