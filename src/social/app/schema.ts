@@ -5,10 +5,9 @@ import { addCoffees } from '../content/coffees/schema.ts';
 import { addHiddenComments } from '../content/comments/hidden-schema.ts';
 import { addComments } from '../content/comments/schema.ts';
 import { addHashtags } from '../content/hashtags/schema.ts';
-import { addLikes } from '../content/likes/schema.ts';
 import { addPhotos } from '../content/photos/schema.ts';
 import { addPosts } from '../content/posts/schema.ts';
-import { addReposts } from '../content/reposts/schema.ts';
+import { addReactions } from '../content/reactions/schema.ts';
 import { addSearch } from '../content/search/schema.ts';
 import { addMessages } from '../conversations/schema.ts';
 import { addCounters } from '../core/counters/schema.ts';
@@ -43,8 +42,7 @@ const FEATURES = [
   addPostChanges,
   addComments,
   addHiddenComments,
-  addLikes,
-  addReposts,
+  addReactions,
   addHashtags,
   addCoffees,
   addSearch,

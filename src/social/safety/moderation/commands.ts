@@ -4,7 +4,7 @@ import { inTransaction } from '../../../platform/database/transaction.ts';
 import { fieldError } from '../../../platform/graphql/errors.ts';
 import { parseInput } from '../../../platform/graphql/input.ts';
 import { discardProfilePhoto } from '../../content/photos/commands.ts';
-import { removeReaction } from '../../content/posts/reactions.ts';
+import { removeReaction } from '../../content/reactions/commands.ts';
 import { messages } from '../../conversations/tables.ts';
 import { notFound } from '../../core/errors.ts';
 import type { Actor } from '../../core/events/effects.ts';

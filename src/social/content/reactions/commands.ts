@@ -1,26 +1,27 @@
-import { and, eq } from 'drizzle-orm';
+import { and, eq, sql } from 'drizzle-orm';
 import type { Database } from '../../../platform/database/database.ts';
 import { inTransaction } from '../../../platform/database/transaction.ts';
+import { fieldError } from '../../../platform/graphql/errors.ts';
 import { addToCounts, COUNTERS } from '../../core/counters/commands.ts';
 import { notFound } from '../../core/errors.ts';
 import type { Actor } from '../../core/events/effects.ts';
 import { notify } from '../../core/events/notify.ts';
+import { REPOSTED } from '../../core/events/signals.ts';
 import { likes, reposts } from '../../core/tables/content.ts';
-import { lookup } from '../../core/visibility/batches.ts';
-import { isOwner } from '../../core/visibility/rules.ts';
-import type { Member, Seen } from '../../core/visibility/viewer.ts';
-import { lockPost } from './locks.ts';
+import { users } from '../../core/tables/people.ts';
+import type { Member } from '../../core/visibility/viewer.ts';
+import { lockPost, lockPublishedPost } from '../posts/locks.ts';
 
 /** A like and a repost are both reactions: a member has at most one of each kind on a post. */
-const REACTIONS = {
+export const REACTIONS = {
   LIKE: { table: likes, counter: COUNTERS.likes },
   REPOST: { table: reposts, counter: COUNTERS.reposts },
 };
 
-type Kind = keyof typeof REACTIONS;
+export type Kind = keyof typeof REACTIONS;
 
 /** Counts the reaction and notifies the author. Resolves with false if the member already had it. */
-export async function addReaction(
+async function addReaction(
   tx: Database,
   actor: Actor,
   kind: Kind,
@@ -56,12 +57,21 @@ export function undoReaction(kind: Kind) {
     });
 }
 
-/** The resolver that says whether the viewer has this reaction on a post. */
-export function viewerHasReacted(kind: Kind) {
-  const { table } = REACTIONS[kind];
-  const findOwn = lookup('bigint', (select, viewerId) =>
-    select({}, table, table.postId).where(isOwner(viewerId, table.userId)),
-  );
-  return async ({ viewer, id }: Seen<{ id: number }>) =>
-    viewer.id !== null && (await findOwn(viewer, id)) !== null;
+export function likePost(actor: Actor, postId: number): Promise<void> {
+  const { db, id: userId } = actor;
+  return inTransaction(db, async (tx) => {
+    const { authorId } = await lockPublishedPost(tx, userId, postId);
+    await addReaction(tx, actor, 'LIKE', { postId, authorId });
+  });
+}
+
+export function repost(actor: Actor, postId: number): Promise<void> {
+  const { db, id: userId } = actor;
+  return inTransaction(db, async (tx) => {
+    const { authorId } = await lockPublishedPost(tx, userId, postId);
+    if ((await tx.$count(users, sql`${users.id} = ${authorId} and ${users.isPrivate}`)) > 0)
+      throw fieldError('FORBIDDEN', 'The posts of a private profile cannot be reposted.');
+    const isNew = await addReaction(tx, actor, 'REPOST', { postId, authorId });
+    if (isNew) actor.signals.send(tx, REPOSTED, { postId, reposterId: userId });
+  });
 }
