@@ -1,9 +1,9 @@
 import type { JobHandler } from '../../platform/jobs/kinds.ts';
 import { postChangeJobs } from '../content/changes/jobs.ts';
 import { photoJobs } from '../content/photos/jobs.ts';
-import { counterJobs } from '../core/counters/jobs.ts';
+import { counterJobs } from '../core/counters/commands.ts';
 import type { Effects } from '../core/events/effects.ts';
-import { profileEventsJob } from '../core/events/post-webhooks.ts';
+import { profileEventsJob } from '../core/events/post-events.ts';
 import { expireNotifications } from '../feeds/notifications/commands.ts';
 import { pushJob } from '../feeds/push/jobs.ts';
 import { timelineJobs } from '../feeds/timeline/jobs.ts';

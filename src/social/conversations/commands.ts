@@ -5,7 +5,7 @@ import { fieldError } from '../../platform/graphql/errors.ts';
 import { parseInput } from '../../platform/graphql/input.ts';
 import { notFound } from '../core/errors.ts';
 import type { Actor } from '../core/events/effects.ts';
-import { requestPushes } from '../core/events/pushes.ts';
+import { requestPushes } from '../core/events/notify.ts';
 import { ACTIVITY, MESSAGE_SENT } from '../core/events/signals.ts';
 import { bodyText } from '../core/input.ts';
 import { follows } from '../core/tables/people.ts';

@@ -2,7 +2,7 @@ import { and, eq, getTableColumns, gt, max, or, type SQL, type SQLWrapper, sql }
 import { unionAll } from 'drizzle-orm/pg-core';
 import { NEWEST_FIRST } from '../core/paging/cursor.ts';
 import { type Listable, nestedPages, pick, rootPages, tableList } from '../core/paging/pages.ts';
-import { lookup } from '../core/visibility/batches.ts';
+import { lookup } from '../core/visibility/batched.ts';
 import { isOwner, seesActivityOf, type ViewerId } from '../core/visibility/rules.ts';
 import { type Member, type Seen, seenBy, type Viewer } from '../core/visibility/viewer.ts';
 import { conversations, type MessageRow, messages } from './tables.ts';

@@ -3,9 +3,8 @@ import { z } from 'zod';
 import type { Database } from '../../platform/database/database.ts';
 import { DAY, handle, type JobHandler, type JobKind, periodic } from '../../platform/jobs/kinds.ts';
 import type { Jobs } from '../../platform/jobs/queue.ts';
-import type { posts } from './tables/content.ts';
+import type { postChanges, posts } from './tables/content.ts';
 import type { users } from './tables/people.ts';
-import type { postChanges } from './tables/post-changes.ts';
 
 /** Small enough that one batch is quick, even when each of its members follows thousands. */
 const BATCH_SIZE = 100;

@@ -3,7 +3,7 @@ import type { Logger } from '../../platform/log.ts';
 import { Mailboxes } from '../../platform/mailboxes.ts';
 import type { Topic } from '../../platform/signals.ts';
 import type { Effects } from '../core/events/effects.ts';
-import { cancelPush } from '../core/events/pushes.ts';
+import { cancelPush } from '../core/events/notify.ts';
 import {
   ACTIVITY,
   type Activity,

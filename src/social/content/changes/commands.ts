@@ -1,8 +1,7 @@
 import { and, eq, lt, ne, not, type SQL, sql } from 'drizzle-orm';
 import type { Database } from '../../../platform/database/database.ts';
 import { currentInstant, isAnyOf, isInFirst } from '../../../platform/database/sql.ts';
-import { posts } from '../../core/tables/content.ts';
-import { postChanges, postChangesHorizon } from '../../core/tables/post-changes.ts';
+import { postChanges, postChangesHorizon, posts } from '../../core/tables/content.ts';
 import { seesPost, seesPostOf } from '../../core/visibility/rules.ts';
 
 const POST_CHANGES_LOCK = 3;

@@ -2,10 +2,9 @@ import { and, eq, gt, sql } from 'drizzle-orm';
 import type { Database } from '../../../platform/database/database.ts';
 import { DAY, handle, type JobHandler, periodic } from '../../../platform/jobs/kinds.ts';
 import type { Effects } from '../../core/events/effects.ts';
-import { RECORD_AUTHOR, RECORD_POST } from '../../core/events/post-changes.ts';
+import { RECORD_AUTHOR, RECORD_POST } from '../../core/events/post-events.ts';
 import { nightlySweep } from '../../core/sweep.ts';
-import { posts } from '../../core/tables/content.ts';
-import { postChanges } from '../../core/tables/post-changes.ts';
+import { postChanges, posts } from '../../core/tables/content.ts';
 import { expireRemovals, recordChanges, repairChanges } from './commands.ts';
 
 const POSTS_PER_BATCH = 200;

@@ -5,7 +5,7 @@ import { onlyRow, rowByRow } from '../../../platform/database/sql.ts';
 import { fieldError } from '../../../platform/graphql/errors.ts';
 import { decodeCursor, encodeCursor } from '../../core/paging/cursor.ts';
 import { DEFAULT_PAGE_SIZE, type Page, type PageArguments } from '../../core/paging/pages.ts';
-import { postChanges, postChangesHorizon } from '../../core/tables/post-changes.ts';
+import { postChanges, postChangesHorizon } from '../../core/tables/content.ts';
 import { seesPostOf, viewerParameter } from '../../core/visibility/rules.ts';
 import { inShare, type Seen, seenBy, type Viewer } from '../../core/visibility/viewer.ts';
 

@@ -5,7 +5,7 @@ import { coffeeIds } from '../../core/ids.ts';
 import { byName } from '../../core/paging/cursor.ts';
 import { nestedPages, type PageArguments, rootPages, tableList } from '../../core/paging/pages.ts';
 import { coffees, posts } from '../../core/tables/content.ts';
-import { lookup } from '../../core/visibility/batches.ts';
+import { lookup } from '../../core/visibility/batched.ts';
 import type { Seen, Viewer } from '../../core/visibility/viewer.ts';
 import { wordsOf } from '../../core/words.ts';
 import { postList, postListing } from '../posts/queries.ts';

@@ -2,7 +2,7 @@ import { eq, getTableColumns, not } from 'drizzle-orm';
 import { OLDEST_FIRST } from '../../core/paging/cursor.ts';
 import { nestedPages, tableList } from '../../core/paging/pages.ts';
 import { comments } from '../../core/tables/content.ts';
-import { lookup } from '../../core/visibility/batches.ts';
+import { lookup } from '../../core/visibility/batched.ts';
 import { managesComment, seesActivityOf, seesComment } from '../../core/visibility/rules.ts';
 
 export const findComment = lookup('bigint', (select, viewerId) =>

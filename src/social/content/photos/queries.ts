@@ -4,7 +4,7 @@ import type { Database } from '../../../platform/database/database.ts';
 import type { Files } from '../../../platform/storage/open.ts';
 import { posts } from '../../core/tables/content.ts';
 import { users } from '../../core/tables/people.ts';
-import { lookup } from '../../core/visibility/batches.ts';
+import { lookup } from '../../core/visibility/batched.ts';
 import { sizeKey } from './formats.ts';
 import { photos } from './tables.ts';
 

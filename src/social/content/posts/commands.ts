@@ -6,7 +6,7 @@ import { inTransaction } from '../../../platform/database/transaction.ts';
 import { parseInput, text } from '../../../platform/graphql/input.ts';
 import { notFound, requirePhotos } from '../../core/errors.ts';
 import type { Actor } from '../../core/events/effects.ts';
-import { sendPostEvent } from '../../core/events/post-webhooks.ts';
+import { sendPostEvent } from '../../core/events/post-events.ts';
 import { coffeeIds } from '../../core/ids.ts';
 import { bodyText } from '../../core/input.ts';
 import { brewMethod, coffees, NOT_YET_SCREENED, posts } from '../../core/tables/content.ts';

@@ -2,7 +2,7 @@ import { eq } from 'drizzle-orm';
 import type { Database } from '../../../platform/database/database.ts';
 import { currentInstant, onlyRow } from '../../../platform/database/sql.ts';
 import type { Effects } from '../../core/events/effects.ts';
-import { sendPostEvent } from '../../core/events/post-webhooks.ts';
+import { sendPostEvent } from '../../core/events/post-events.ts';
 import { announcePost } from '../../core/events/timeline.ts';
 import { posts } from '../../core/tables/content.ts';
 import { reindexHashtags } from './hashtags.ts';

@@ -3,7 +3,7 @@ import { NEWEST_FIRST } from '../../core/paging/cursor.ts';
 import type { Listing } from '../../core/paging/listing.ts';
 import { nestedPages, rootPages, tableList } from '../../core/paging/pages.ts';
 import { posts } from '../../core/tables/content.ts';
-import { lookup } from '../../core/visibility/batches.ts';
+import { lookup } from '../../core/visibility/batched.ts';
 import {
   isPublished,
   seesContent,

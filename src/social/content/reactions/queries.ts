@@ -1,7 +1,7 @@
 import { eq, sql } from 'drizzle-orm';
 import { nestedPages } from '../../core/paging/pages.ts';
 import { likes, posts, reposts } from '../../core/tables/content.ts';
-import { lookup } from '../../core/visibility/batches.ts';
+import { lookup } from '../../core/visibility/batched.ts';
 import {
   isOwner,
   seesListedPost,

@@ -1,9 +1,14 @@
 import { and, eq, inArray, lte, type SQL, sql } from 'drizzle-orm';
 import type { Database } from '../../../platform/database/database.ts';
 import { isAnyOf } from '../../../platform/database/sql.ts';
+import { type JobHandler, periodic } from '../../../platform/jobs/kinds.ts';
+import type { Effects } from '../events/effects.ts';
+import { nightlySweep } from '../sweep.ts';
 import { comments, likes, posts, reposts } from '../tables/content.ts';
 import { follows, users } from '../tables/people.ts';
 import { countChanges } from './tables.ts';
+
+const APPLY_EVERY_SECONDS = 5;
 
 export const EXACT_UP_TO = 1000;
 
@@ -71,7 +76,7 @@ export async function addToCounts(
   if (later.length > 0) await tx.insert(countChanges).values(later);
 }
 
-export function applyChanges(tx: Database, counter: Counter): Promise<void> {
+function applyChanges(tx: Database, counter: Counter): Promise<void> {
   const taken = tx.delete(countChanges).where(eq(countChanges.counter, counter.name)).returning();
   return adjust(
     tx,
@@ -82,7 +87,7 @@ export function applyChanges(tx: Database, counter: Counter): Promise<void> {
 }
 
 /** Corrects counts by adding the difference. Setting them would lose a like made in the meantime. */
-export function reconcile(tx: Database, counter: Counter, rowIds: readonly number[]): Promise<void> {
+function reconcile(tx: Database, counter: Counter, rowIds: readonly number[]): Promise<void> {
   const { name, table, column, counted } = counter;
   const waiting = sql`select coalesce(sum(${countChanges.change}), 0) from ${countChanges}
     where ${countChanges.counter} = ${name} and ${countChanges.rowId} = ${table.id}`;
@@ -94,4 +99,18 @@ export function reconcile(tx: Database, counter: Counter, rowIds: readonly numbe
 async function adjust(tx: Database, { table, column }: Counter, prelude: SQL, changes: SQL): Promise<void> {
   await tx.execute(sql`${prelude} update ${table} set ${sql.identifier(column.name)} = ${column} + adjustment.change
     from (${changes}) adjustment where ${table.id} = adjustment.id and adjustment.change <> 0`);
+}
+
+export function counterJobs({ jobs }: Effects): JobHandler[] {
+  const counters = Object.values(COUNTERS);
+  return [
+    periodic('counters.apply', 'atomic', APPLY_EVERY_SECONDS, async (tx) => {
+      for (const counter of counters) await applyChanges(tx, counter);
+    }),
+    ...counters.flatMap((counter) =>
+      nightlySweep(jobs, `counters.reconcile.${counter.name}`, counter.table, (tx, ids) =>
+        reconcile(tx, counter, ids),
+      ),
+    ),
+  ];
 }

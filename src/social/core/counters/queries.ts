@@ -1,5 +1,5 @@
 import { and, eq, sum } from 'drizzle-orm';
-import { batch, lookup } from '../visibility/batches.ts';
+import { batch, lookup } from '../visibility/batched.ts';
 import { isOwner } from '../visibility/rules.ts';
 import type { Seen } from '../visibility/viewer.ts';
 import { type Counter, EXACT_UP_TO } from './commands.ts';

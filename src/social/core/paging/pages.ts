@@ -3,8 +3,15 @@ import type { PgColumn, PgTable, SelectedFields } from 'drizzle-orm/pg-core';
 import type { Database } from '../../../platform/database/database.ts';
 import { prepared, type Select, type Values } from '../../../platform/database/prepared.ts';
 import { badInput } from '../../../platform/graphql/errors.ts';
-import { type BatchEntry, batched } from '../visibility/batched.ts';
-import { batch, entryRows, entryViewer, type KeyOfType, valuesOfEntries } from '../visibility/batches.ts';
+import {
+  type BatchEntry,
+  batch,
+  batched,
+  entryRows,
+  entryViewer,
+  type KeyOfType,
+  valuesOfEntries,
+} from '../visibility/batched.ts';
 import { type ViewerId, viewerParameter } from '../visibility/rules.ts';
 import { inShare, type Seen, seenBy, type Viewer } from '../visibility/viewer.ts';
 import { decodeCursor, encodeCursor, type Ordering } from './cursor.ts';

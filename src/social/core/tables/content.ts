@@ -1,5 +1,6 @@
 import { sql } from 'drizzle-orm';
 import {
+  bigint,
   boolean,
   customType,
   index,
@@ -14,7 +15,7 @@ import { currentInstant, instant, reference, serialId } from '../../../platform/
 import { userReference } from './people.ts';
 
 /** A `draft` waits for its photo, `screening` for the classifier, and `queued` for a moderator. */
-export const STATUSES = ['draft', 'screening', 'queued', 'rejected', 'published'] as const;
+const STATUSES = ['draft', 'screening', 'queued', 'rejected', 'published'] as const;
 export type Status = (typeof STATUSES)[number];
 
 /** The moderation columns of both posts and comments. */
@@ -66,7 +67,7 @@ export const brewMethod = pgEnum('brew_method', [
 export type BrewMethod = (typeof brewMethod.enumValues)[number];
 
 /** How a post reaches timelines. Unless it is `copied` to inboxes, it is merged in at read time. */
-export const delivery = pgEnum('delivery', ['pending', 'copied', 'merged']);
+const delivery = pgEnum('delivery', ['pending', 'copied', 'merged']);
 
 export const posts = pgTable(
   'posts',
@@ -150,3 +151,29 @@ export const reposts = pgTable(
     index('reposts_by_post').on(table.postId, table.createdAt, table.userId),
   ],
 );
+
+/** The latest change to each post that has been public. It has no foreign keys, so a removal outlasts its post. */
+export const postChanges = pgTable(
+  'post_changes',
+  {
+    /** The post's. */
+    id: reference('post_id').primaryKey(),
+    /** The place in the feed. Each change takes a new one, and they commit in this order. */
+    position: bigint('position', { mode: 'number' }).notNull().unique().generatedByDefaultAsIdentity(),
+    kind: text('kind', { enum: ['PUBLISHED', 'EDITED', 'REMOVED'] }).notNull(),
+    /** Null once the post is removed, so that nothing of an erased member stays. */
+    authorId: reference('author_id'),
+    /** Copied from the post, to notice an edit. */
+    editedAt: instant('edited_at'),
+    changedAt: instant('changed_at').notNull().default(currentInstant),
+  },
+  (table) => [
+    index('post_changes_by_author').on(table.authorId, table.id),
+    index('post_changes_removals').on(table.changedAt).where(sql`${table.kind} = 'REMOVED'`),
+  ],
+);
+
+/** One row: the position of the last removal that has been deleted for its age. */
+export const postChangesHorizon = pgTable('post_changes_horizon', {
+  position: bigint('position', { mode: 'number' }).primaryKey(),
+});

@@ -3,7 +3,7 @@ import { rowByRow } from '../../../platform/database/sql.ts';
 import { notifications } from '../../core/events/tables.ts';
 import { NEWEST_FIRST } from '../../core/paging/cursor.ts';
 import { rootPages, tableList } from '../../core/paging/pages.ts';
-import { lookup } from '../../core/visibility/batches.ts';
+import { lookup } from '../../core/visibility/batched.ts';
 import {
   isOwner,
   seesActivityOf,

@@ -2,7 +2,7 @@ import { eq } from 'drizzle-orm';
 import { handle, PermanentFailure, RetryLater } from '../../../platform/jobs/kinds.ts';
 import { findConversation, findMessage } from '../../conversations/queries.ts';
 import type { Effects, Push } from '../../core/events/effects.ts';
-import { PUSH, type PushRequest } from '../../core/events/pushes.ts';
+import { PUSH, type PushRequest } from '../../core/events/notify.ts';
 import { devices } from '../../core/events/tables.ts';
 import { messageIds, notificationIds } from '../../core/ids.ts';
 import type { Member } from '../../core/visibility/viewer.ts';

@@ -2,7 +2,7 @@ import { type SQL, sql } from 'drizzle-orm';
 import type { Slicer } from '../../core/paging/listing.ts';
 import { posts, reposts } from '../../core/tables/content.ts';
 import { follows } from '../../core/tables/people.ts';
-import { lookup } from '../../core/visibility/batches.ts';
+import { lookup } from '../../core/visibility/batched.ts';
 import { seesListedPost, seesRepost, type ViewerId } from '../../core/visibility/rules.ts';
 import type { Viewer } from '../../core/visibility/viewer.ts';
 import { WINDOW_MS } from './inboxes.ts';

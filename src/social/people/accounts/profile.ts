@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { inTransaction } from '../../../platform/database/transaction.ts';
 import { parseInput, text } from '../../../platform/graphql/input.ts';
 import type { Actor } from '../../core/events/effects.ts';
-import { queueProfileEvents } from '../../core/events/post-webhooks.ts';
+import { queueProfileEvents } from '../../core/events/post-events.ts';
 import { lockMembers } from '../../core/lock-members.ts';
 import { users } from '../../core/tables/people.ts';
 import { acceptRequests } from '../follows/commands.ts';

@@ -4,7 +4,7 @@ import { fieldError } from '../../../platform/graphql/errors.ts';
 import { parseInput } from '../../../platform/graphql/input.ts';
 import { notFound } from '../../core/errors.ts';
 import { follows } from '../../core/tables/people.ts';
-import { lookup } from '../../core/visibility/batches.ts';
+import { lookup } from '../../core/visibility/batched.ts';
 import { isOwner } from '../../core/visibility/rules.ts';
 import { type Member, type Seen, seenBy } from '../../core/visibility/viewer.ts';
 import { isFollow } from './commands.ts';

@@ -2,7 +2,7 @@ import { type SQL, type SQLWrapper, sql } from 'drizzle-orm';
 import { NEWEST_FIRST } from '../../core/paging/cursor.ts';
 import { tableList } from '../../core/paging/pages.ts';
 import { type UserRow, users } from '../../core/tables/people.ts';
-import { type KeyOfType, lookup } from '../../core/visibility/batches.ts';
+import { type KeyOfType, lookup } from '../../core/visibility/batched.ts';
 import { isOwner, seesName, seesProfile, type ViewerId } from '../../core/visibility/rules.ts';
 import type { Seen } from '../../core/visibility/viewer.ts';
 

@@ -6,7 +6,7 @@ import { handle } from '../../../platform/jobs/kinds.ts';
 import { messages } from '../../conversations/tables.ts';
 import { addToCounts, COUNTERS, type Counter } from '../../core/counters/commands.ts';
 import type { Effects } from '../../core/events/effects.ts';
-import { sendPostEvents } from '../../core/events/post-webhooks.ts';
+import { sendPostEvents } from '../../core/events/post-events.ts';
 import { notifications } from '../../core/events/tables.ts';
 import { comments, likes, posts, reposts } from '../../core/tables/content.ts';
 import { follows, users } from '../../core/tables/people.ts';

@@ -8,7 +8,7 @@ import { removeReaction } from '../../content/reactions/commands.ts';
 import { messages } from '../../conversations/tables.ts';
 import { notFound } from '../../core/errors.ts';
 import type { Actor } from '../../core/events/effects.ts';
-import { queueProfileEvents } from '../../core/events/post-webhooks.ts';
+import { queueProfileEvents } from '../../core/events/post-events.ts';
 import { postIds, userIds } from '../../core/ids.ts';
 import { reasonText } from '../../core/input.ts';
 import { users } from '../../core/tables/people.ts';

@@ -3,7 +3,7 @@ import { NEWEST_FIRST } from '../../core/paging/cursor.ts';
 import { nestedPages, pick, tableList } from '../../core/paging/pages.ts';
 import { comments, posts, type Status } from '../../core/tables/content.ts';
 import { users } from '../../core/tables/people.ts';
-import { type KeyOfType, lookup } from '../../core/visibility/batches.ts';
+import { type KeyOfType, lookup } from '../../core/visibility/batched.ts';
 import { isPublished, seesPostOf } from '../../core/visibility/rules.ts';
 import type { Seen } from '../../core/visibility/viewer.ts';
 import { type ContentSubject, KINDS } from './subjects.ts';

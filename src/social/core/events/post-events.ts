@@ -8,16 +8,36 @@ import { posts } from '../tables/content.ts';
 import { users } from '../tables/people.ts';
 import { isPublished, seesProfile } from '../visibility/rules.ts';
 import type { Effects, PublicPostEvent } from './effects.ts';
-import { queueAuthorChange, queuePostChange } from './post-changes.ts';
+
+const POSTS_PER_BATCH = 50;
+
+// A write only names what it touched, public or not. The job runs after the write has committed, and records
+// what is true by then. So concurrent writes, such as a new post and a change of privacy, need no common lock.
+
+export const RECORD_POST: JobKind<number> = { name: 'post-changes.post', lane: 'atomic', payload: z.int() };
+
+export const RECORD_AUTHOR: JobKind<{ authorId: number; afterId: number }> = {
+  name: 'post-changes.author',
+  lane: 'atomic',
+  payload: z.object({ authorId: z.int(), afterId: z.int() }),
+};
+
+function queuePostChange(tx: Database, { jobs }: Effects, postId: number): Promise<void> {
+  return jobs.enqueue(tx, RECORD_POST, postId);
+}
+
+/** Call it when a profile may have become public, or stopped being public. */
+export function queueAuthorChange(tx: Database, { jobs }: Effects, authorId: number): Promise<void> {
+  return jobs.enqueue(tx, RECORD_AUTHOR, { authorId, afterId: 0 });
+}
 
 type EventType = PublicPostEvent['type'];
 
-const POSTS_PER_BATCH = 50;
 const eventColumns = { id: posts.id, authorId: posts.authorId, coffeeId: posts.coffeeId, score: posts.score };
 
 /** A position among a member's posts. Their events are sent from the newest to the oldest. */
 export const postPosition = z.object({ publishedAt: z.string(), id: z.int() });
-export type PostPosition = z.output<typeof postPosition>;
+type PostPosition = z.output<typeof postPosition>;
 
 const profileEvents = z.object({ authorId: z.int(), isPublic: z.boolean(), before: postPosition });
 const PROFILE_EVENTS: JobKind<z.output<typeof profileEvents>> = {
