@@ -1,7 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { memoryFailures, redisFailures } from '../../src/social/people/accounts/guessing/stores.ts';
-import { checkGuess } from '../../src/social/people/accounts/guessing/throttle.ts';
+import { checkGuess, memoryFailures, redisFailures } from '../../src/social/people/accounts/guessing.ts';
 import { appForTest, ROOMY_POLICY } from '../support/app.ts';
 import { times } from '../support/client.ts';
 import { FUTURE, scriptsOnClock } from '../support/clocked-redis.ts';

@@ -15,7 +15,7 @@ import { requiredScopesIn } from '../core/graph/scopes.ts';
 import type { DemoAccount } from '../demo/account.ts';
 import { exampleTabs } from '../demo/examples.ts';
 import { listenForSignals } from '../feeds/live.ts';
-import { memoryFailures, redisFailures } from '../people/accounts/guessing/stores.ts';
+import { memoryFailures, redisFailures } from '../people/accounts/guessing.ts';
 import { returnsToken } from '../people/accounts/schema.ts';
 import { Sessions } from '../people/accounts/sessions.ts';
 import { useSignUpCheck } from '../people/accounts/sign-up-check.ts';

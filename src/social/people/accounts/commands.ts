@@ -8,13 +8,12 @@ import { parseInput, text } from '../../../platform/graphql/input.ts';
 import type { Effects } from '../../core/events/effects.ts';
 import type { Session } from '../../core/graph/context.ts';
 import { users } from '../../core/tables/people.ts';
-import { checkGuess, type FailureStore } from './guessing/throttle.ts';
+import { checkGuess, type FailureStore } from './guessing.ts';
 import { isKnownAddress, rememberAddress } from './known-addresses.ts';
 import { hashPassword, NO_PASSWORD, verifyPassword } from './passwords.ts';
-import { nameText } from './profile.ts';
-import { screenProfile } from './screening.ts';
+import { nameText, screenProfile } from './profile.ts';
+import { suspensionReason } from './session-credentials.ts';
 import type { Sessions } from './sessions.ts';
-import { suspensionReason } from './suspension.ts';
 
 export const newPassword = text(8, 200);
 const triedPassword = text(0, 200);

@@ -6,8 +6,7 @@ import { currentInstant, isAnyOf } from '../../../platform/database/sql.ts';
 import type { Session } from '../../core/graph/context.ts';
 import { tokens, users } from '../../core/tables/people.ts';
 import { Grants } from '../oauth/grants.ts';
-import { sessionCredentials } from './session-credentials.ts';
-import { suspensionReason } from './suspension.ts';
+import { sessionCredentials, suspensionReason } from './session-credentials.ts';
 
 const TOKEN_PREFIX = 'cst_';
 const MAX_TOKENS_PER_MEMBER = 100;

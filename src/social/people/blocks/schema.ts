@@ -1,6 +1,6 @@
 import type { Builder } from '../../core/graph/builder.ts';
 import { childList } from '../../core/graph/connections.ts';
-import { addRelationMutation } from '../users/relation-mutation.ts';
+import { addRelationMutation } from '../users/schema.ts';
 import { block, unblock } from './commands.ts';
 import { blockedBy, viewerHasBlocked } from './queries.ts';
 

@@ -2,7 +2,8 @@ import type { Builder } from '../../core/graph/builder.ts';
 import { childList } from '../../core/graph/connections.ts';
 import { requireMember } from '../../core/graph/context.ts';
 import { userIds } from '../../core/ids.ts';
-import { addRelationMutation } from '../users/relation-mutation.ts';
+import { memberIn } from '../users/queries.ts';
+import { addRelationMutation } from '../users/schema.ts';
 import {
   acceptFollower,
   type FollowOutcome,
@@ -12,6 +13,9 @@ import {
   unfollow,
 } from './commands.ts';
 import { followedBy, followersOf, followingCountOf, followRequestsTo, viewerFollows } from './queries.ts';
+import { type Follow, findOwnFollow, updateFollow } from './settings.ts';
+
+const NOTIFY = 'Notifies the viewer of each of their posts.';
 
 export function addFollows(builder: Builder): void {
   const followState = builder.enumType('FollowState', {
@@ -101,5 +105,55 @@ export function addFollows(builder: Builder): void {
     'removeFollower',
     'Removes a follower, or declines their request.',
     removeFollower,
+  );
+}
+
+const MUTED = "Keeps their posts out of the viewer's timeline and notifications. They are not told.";
+const SHOW_REPOSTS = "Shows what they repost in the viewer's timeline. They are not told.";
+
+export function addFollowSettings(builder: Builder): void {
+  const follow = builder.objectRef<Follow>('Follow').implement({
+    description: "The viewer's settings for a member they follow, or have asked to.",
+    fields: (t) => ({
+      user: t.field({ type: 'User', description: 'Who is followed.', resolve: memberIn('followeeId') }),
+      muted: t.exposeBoolean('muted', { description: MUTED }),
+      notifyOfPosts: t.exposeBoolean('notifyOfPosts', { description: NOTIFY }),
+      showReposts: t.exposeBoolean('showReposts', { description: SHOW_REPOSTS }),
+      version: t.exposeInt('version', { description: 'Starts at 1, and rises with each `updateFollow`.' }),
+    }),
+  });
+
+  builder.objectField('User', 'viewerFollow', (t) =>
+    t.field({
+      type: follow,
+      nullable: true,
+      description: "The viewer's follow of them, if there is one.",
+      resolve: ({ viewer, id }) => (viewer.id === null ? null : findOwnFollow(viewer, id)),
+    }),
+  );
+
+  const input = builder.inputType('UpdateFollowInput', {
+    description: 'A setting that is left out stays as it is.',
+    fields: (t) => ({
+      userId: t.id({ required: true, description: 'Who is followed.' }),
+      version: t.int({
+        required: true,
+        description: 'The version that was read. A stale one gets `CONFLICT`.',
+      }),
+      muted: t.boolean({ description: MUTED }),
+      notifyOfPosts: t.boolean({ description: NOTIFY }),
+      showReposts: t.boolean({ description: SHOW_REPOSTS }),
+    }),
+  });
+
+  builder.mutationField('updateFollow', (t) =>
+    t.field({
+      type: follow,
+      nullable: true,
+      description: "Changes a follow's settings.",
+      args: { input: t.arg({ type: input, required: true, description: 'The changes.' }) },
+      resolve: (_, { input }, context) =>
+        updateFollow(requireMember(context), userIds.parse(input.userId, 'userId'), input),
+    }),
   );
 }

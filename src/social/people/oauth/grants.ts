@@ -5,8 +5,7 @@ import { DAY, periodic } from '../../../platform/jobs/kinds.ts';
 import { generateSecret, sha256 } from '../../../platform/secrets.ts';
 import type { Session } from '../../core/graph/context.ts';
 import { users } from '../../core/tables/people.ts';
-import { sessionCredentials } from '../accounts/session-credentials.ts';
-import { suspensionReason } from '../accounts/suspension.ts';
+import { sessionCredentials, suspensionReason } from '../accounts/session-credentials.ts';
 import { accessTokens, type Grant, grants } from './tables.ts';
 
 const MAX_GRANTS_PER_MEMBER = 100;

@@ -1,6 +1,8 @@
 import { parseInput } from '../../../platform/graphql/input.ts';
+import type { Actor } from '../../core/events/effects.ts';
 import type { Builder } from '../../core/graph/builder.ts';
 import { addConnection, paged } from '../../core/graph/connections.ts';
+import { requireMember } from '../../core/graph/context.ts';
 import { userIds } from '../../core/ids.ts';
 import { searchText } from '../../core/input.ts';
 import { findUser, findUserByAlias } from './queries.ts';
@@ -65,4 +67,27 @@ export function addUsers(builder: Builder): void {
         searchUsers(viewer, parseInput(searchText, text, 'text'), page),
     }),
   }));
+}
+
+/** Adds a mutation that changes the viewer's relation to another member, and returns that member. */
+export function addRelationMutation(
+  builder: Builder,
+  name: string,
+  description: string,
+  command: (actor: Actor, otherId: number) => Promise<void>,
+): void {
+  builder.mutationField(name, (t) =>
+    t.field({
+      type: 'User',
+      nullable: true,
+      description: `${description} Idempotent.`,
+      args: { userId: t.arg.id({ required: true, description: 'The other member.' }) },
+      resolve: async (_, { userId }, context) => {
+        const member = requireMember(context);
+        const otherId = userIds.parse(userId, 'userId');
+        await command(member, otherId);
+        return findUser(member, otherId);
+      },
+    }),
+  );
 }

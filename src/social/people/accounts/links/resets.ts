@@ -11,9 +11,9 @@ import type { Effects } from '../../../core/events/effects.ts';
 import { users } from '../../../core/tables/people.ts';
 import { type Accounts, emailText, newPassword } from '../commands.ts';
 import { rememberAddress } from '../known-addresses.ts';
-import { linkTo, MAX_MAILS_AN_HOUR, minutesAgo } from '../links.ts';
 import { hashPassword } from '../passwords.ts';
 import { passwordResets } from '../tables.ts';
+import { linkTo, MAX_MAILS_AN_HOUR, minutesAgo } from './links.ts';
 
 const MAIL_RESET: JobKind<string> = {
   name: 'accounts.mail-reset',
