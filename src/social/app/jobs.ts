@@ -11,9 +11,9 @@ import type { TimelinePolicy } from '../feeds/timeline/policy.ts';
 import { emailJobs } from '../people/accounts/links/emails.ts';
 import { resetJobs } from '../people/accounts/links/resets.ts';
 import { expireGrants } from '../people/oauth/grants.ts';
-import { eraseJob } from '../privacy/erasure/jobs.ts';
+import { eraseJob } from '../privacy/erasure/commands.ts';
 import { exportJobs } from '../privacy/exports/jobs.ts';
-import { sweepCases } from '../safety/moderation/jobs.ts';
+import { sweepCases } from '../safety/moderation/commands.ts';
 import { classifyJob } from '../safety/screening/screen.ts';
 
 export function socialJobs(effects: Effects, timeline: TimelinePolicy): JobHandler[] {

@@ -13,8 +13,7 @@ import {
   POST_PUBLISHED,
   REPOSTED,
 } from '../core/events/signals.ts';
-import { readersAmong } from './timeline/queries.ts';
-import { timelineReposterOf } from './timeline/reposts.ts';
+import { readersAmong, timelineReposterOf } from './timeline/queries.ts';
 
 /** Delivers signals from every instance to the subscriptions that are open on this one. */
 export function listenForSignals(db: Database, effects: Effects, log: Logger): Live {

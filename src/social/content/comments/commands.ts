@@ -1,16 +1,20 @@
 import { eq, sql } from 'drizzle-orm';
-import { onlyRow } from '../../../platform/database/sql.ts';
+import type { Database } from '../../../platform/database/database.ts';
+import { currentInstant, onlyRow } from '../../../platform/database/sql.ts';
 import { inTransaction } from '../../../platform/database/transaction.ts';
 import { fieldError } from '../../../platform/graphql/errors.ts';
 import { parseInput } from '../../../platform/graphql/input.ts';
 import { addToCounts, COUNTERS } from '../../core/counters/commands.ts';
 import { notFound } from '../../core/errors.ts';
-import type { Actor } from '../../core/events/effects.ts';
+import type { Actor, Effects } from '../../core/events/effects.ts';
+import { notify } from '../../core/events/notify.ts';
 import { bodyText } from '../../core/input.ts';
-import { comments, NOT_YET_SCREENED } from '../../core/tables/content.ts';
+import { comments, NOT_YET_SCREENED, posts } from '../../core/tables/content.ts';
 import { managesComment, seesComment } from '../../core/visibility/rules.ts';
 import type { Member } from '../../core/visibility/viewer.ts';
 import { lockPost, lockPublishedPost } from '../posts/locks.ts';
+
+const COMMENTS_LOCK = 1;
 
 export function addComment(actor: Actor, postId: number, text: string): Promise<number> {
   const { db, id: authorId } = actor;
@@ -53,4 +57,34 @@ export function deleteComment({ db, id: memberId }: Member, commentId: number): 
       await addToCounts(tx, COUNTERS.comments, [comment.postId], -1, memberId);
     return comment.postId;
   });
+}
+
+interface ShownComment {
+  readonly id: number;
+  readonly postId: number;
+  readonly authorId: number;
+  readonly wasPublished: boolean;
+}
+
+export async function commentShown(
+  tx: Database,
+  effects: Effects,
+  { id, postId, authorId, wasPublished }: ShownComment,
+): Promise<void> {
+  if (!wasPublished) {
+    // The lock makes comments commit in cursor order. Otherwise paging from the oldest could skip one.
+    await tx.execute(sql`select pg_advisory_xact_lock(${COMMENTS_LOCK}, hashint8(${postId}))`);
+    await tx.update(comments).set({ createdAt: currentInstant }).where(eq(comments.id, id));
+    const post = onlyRow(
+      await tx.select({ authorId: posts.authorId }).from(posts).where(eq(posts.id, postId)),
+    );
+    await notify(tx, effects, [
+      { kind: 'COMMENT', recipientId: post.authorId, actorId: authorId, postId, commentId: id },
+    ]);
+  }
+  await addToCounts(tx, COUNTERS.comments, [postId], 1, authorId);
+}
+
+export function commentHidden(tx: Database, _: Effects, { postId, authorId }: ShownComment): Promise<void> {
+  return addToCounts(tx, COUNTERS.comments, [postId], -1, authorId);
 }

@@ -1,12 +1,12 @@
 import { notFound } from '../../core/errors.ts';
 import type { Builder } from '../../core/graph/builder.ts';
-import { addConnection, pagedBothWays } from '../../core/graph/connections.ts';
+import { addConnection, paged, pagedBothWays } from '../../core/graph/connections.ts';
 import { requireMember } from '../../core/graph/context.ts';
 import { commentIds, postIds } from '../../core/ids.ts';
 import { authorOf } from '../../people/users/queries.ts';
 import { findPost } from '../posts/queries.ts';
 import { addComment, deleteComment } from './commands.ts';
-import { commentsOn, findComment } from './queries.ts';
+import { commentsOn, findComment, hiddenCommentsOn } from './queries.ts';
 
 export function addComments(builder: Builder): void {
   const commentType = builder.objectType('Comment', {
@@ -74,4 +74,32 @@ export function addComments(builder: Builder): void {
       },
     }),
   }));
+}
+
+export function addHiddenComments(builder: Builder): void {
+  const hiddenComment = builder
+    .objectRef<{ id: number; body: string; createdAt: Date }>('HiddenComment')
+    .implement({
+      description:
+        "A comment that others see under the viewer's post. A block hides its author from the viewer.",
+      fields: (t) => ({
+        commentId: t.id({
+          description: 'For `deleteComment` or `report`.',
+          resolve: ({ id }) => commentIds.format(id),
+        }),
+        body: t.exposeString('body', { description: 'What it says.' }),
+        createdAt: t.expose('createdAt', { type: 'DateTime', description: 'When it was written.' }),
+      }),
+    });
+  const connection = addConnection(builder, hiddenComment);
+
+  builder.objectField('Post', 'hiddenComments', (t) =>
+    t.field({
+      type: connection,
+      description:
+        "The comments that a block leaves out of `comments`, oldest first. Empty for all but the post's author.",
+      ...paged(t.arg),
+      resolve: ({ viewer, id }, page) => hiddenCommentsOn(viewer, id, page),
+    }),
+  );
 }

@@ -1,9 +1,22 @@
-import { eq } from 'drizzle-orm';
-import { nestedPages } from '../../core/paging/pages.ts';
-import { seesListedPost, seesPostOf } from '../../core/visibility/rules.ts';
+import { eq, type SQL, sql } from 'drizzle-orm';
+import { rowByRow } from '../../../platform/database/sql.ts';
+import { text } from '../../../platform/graphql/input.ts';
+import { byName } from '../../core/paging/cursor.ts';
+import type { Listing, Slicer } from '../../core/paging/listing.ts';
+import {
+  type Listable,
+  nestedPages,
+  type PageArguments,
+  pick,
+  rootPages,
+  sliceOf,
+} from '../../core/paging/pages.ts';
+import { seesListedPost, seesPostOf, type ViewerId } from '../../core/visibility/rules.ts';
 import type { Seen, Viewer } from '../../core/visibility/viewer.ts';
 import { postList } from '../posts/queries.ts';
 import { postHashtags } from '../posts/tables.ts';
+
+const LAST_CHARACTER = '\u{10ffff}';
 
 /** Its id is its name. */
 export type Hashtag = Seen<{ readonly id: string }>;
@@ -19,4 +32,32 @@ export const postsTagged = nestedPages(postList, 'text', (viewerId, name) => ({
 export async function findHashtag(viewer: Viewer, name: string): Promise<Hashtag | null> {
   const { hasNextPage: hasPosts } = await postsTagged(viewer, name, { first: 0 });
   return hasPosts ? { viewer, id: name } : null;
+}
+
+const hashtagList: Listable<{ id: string }> = {
+  kind: 'hashtag',
+  ordering: byName(text(1, 100), text(1, 100)),
+  select: (db, _, picks) =>
+    db.select({ row: { id: pick.name }, list: pick.list, rank: pick.name }).from(picks),
+};
+
+const hashtagsBetween = rootPages(hashtagList, prefixListing);
+
+export function hashtagsStartingWith(viewer: Viewer, prefix: string, page: PageArguments) {
+  const [previous = ''] = sliceOf(hashtagList, page).after ?? [];
+  return hashtagsBetween(viewer, page, { prefix, end: prefix + LAST_CHARACTER, previous });
+}
+
+/** Jumps through the index from each name to the next. DISTINCT would read every use of a popular hashtag. */
+function prefixListing(viewerId: ViewerId, { limit }: Slicer): Listing {
+  const name = sql`(${postHashtags.name} collate "C")`;
+  const isSeen = rowByRow(seesPostOf(viewerId, postHashtags.postId, seesListedPost));
+  const nameAfter = (previous: SQL) => sql`(select ${name} from ${postHashtags}
+    where ${name} > ${previous} and ${name} >= ${sql.placeholder('prefix')} and ${name} < ${sql.placeholder('end')}
+      and ${isSeen} order by 1 limit 1)`;
+  const from = sql`(with recursive found (name, place) as (
+      select ${nameAfter(sql`${sql.placeholder('previous')}`)}, 1
+      union all select ${nameAfter(sql`found.name`)}, place + 1 from found where name is not null and place < ${limit}
+    ) table found) entry`;
+  return { from, where: [sql`entry.name is not null`], rank: sql`entry.name`, id: sql`entry.name` };
 }

@@ -4,8 +4,7 @@ import { addConnection, childList, paged } from '../../core/graph/connections.ts
 import { hashtagIds } from '../../core/ids.ts';
 import { searchText } from '../../core/input.ts';
 import { hashtagName, hashtagsIn } from '../posts/hashtags.ts';
-import { findHashtag, type Hashtag, postsTagged } from './queries.ts';
-import { hashtagsStartingWith } from './search.ts';
+import { findHashtag, type Hashtag, hashtagsStartingWith, postsTagged } from './queries.ts';
 
 export function addHashtags(builder: Builder): void {
   const hashtagType = builder.objectRef<Hashtag>('Hashtag').implement({

@@ -5,15 +5,15 @@ import { currentInstant, onlyRow } from '../../../platform/database/sql.ts';
 import { inTransaction } from '../../../platform/database/transaction.ts';
 import { parseInput, text } from '../../../platform/graphql/input.ts';
 import { notFound, requirePhotos } from '../../core/errors.ts';
-import type { Actor } from '../../core/events/effects.ts';
+import type { Actor, Effects } from '../../core/events/effects.ts';
 import { sendPostEvent } from '../../core/events/post-events.ts';
+import { announcePost } from '../../core/events/timeline.ts';
 import { coffeeIds } from '../../core/ids.ts';
 import { bodyText } from '../../core/input.ts';
 import { brewMethod, coffees, NOT_YET_SCREENED, posts } from '../../core/tables/content.ts';
 import { searchVectorOf } from '../../core/words.ts';
 import { reindexHashtags } from './hashtags.ts';
 import { lockOwnPost } from './locks.ts';
-import { postHidden } from './publishing.ts';
 
 const SCORE_RANGE = 'must be from 0 to 100';
 
@@ -95,4 +95,26 @@ async function assertCoffeeExists(db: Database, coffeeId: string | null | undefi
   if ((await db.$count(coffees, eq(coffees.id, coffeeIds.parse(coffeeId, 'coffeeId')))) === 0) {
     throw notFound('coffee', 'coffeeId');
   }
+}
+
+/** A post's position in lists is set when it is first published. Later edits do not move it. */
+export async function postShown(
+  tx: Database,
+  effects: Effects,
+  { id, authorId, wasPublished }: { id: number; authorId: number; wasPublished: boolean },
+): Promise<void> {
+  if (!wasPublished) {
+    const published = await tx
+      .update(posts)
+      .set({ publishedAt: currentInstant, delivery: 'pending' })
+      .where(eq(posts.id, id))
+      .returning({ id: posts.id, body: posts.body, publishedAt: posts.publishedAt });
+    await reindexHashtags(tx, onlyRow(published));
+    await announcePost(tx, effects, { postId: id, authorId });
+  }
+  await sendPostEvent(tx, effects, 'post.published', id);
+}
+
+export function postHidden(tx: Database, effects: Effects, { id }: { id: number }): Promise<void> {
+  return sendPostEvent(tx, effects, 'post.removed', id);
 }

@@ -5,8 +5,7 @@ import { requireMember } from '../../core/graph/context.ts';
 import { postIds } from '../../core/ids.ts';
 import { authorOf } from '../../people/users/queries.ts';
 import { openSignals, type SignalledList } from '../resume.ts';
-import { timelineOf } from './queries.ts';
-import { timelineReposterOf } from './reposts.ts';
+import { timelineOf, timelineReposterOf } from './queries.ts';
 
 const SIGNALLED: SignalledList = {
   kind: 'post',

@@ -1,8 +1,10 @@
 import { eq } from 'drizzle-orm';
 import type { Database } from '../../../platform/database/database.ts';
+import { deleteInBatches } from '../../../platform/database/sql.ts';
 import { inTransaction } from '../../../platform/database/transaction.ts';
 import { fieldError } from '../../../platform/graphql/errors.ts';
 import { parseInput } from '../../../platform/graphql/input.ts';
+import { HOUR, periodic } from '../../../platform/jobs/kinds.ts';
 import { discardProfilePhoto } from '../../content/photos/commands.ts';
 import { removeReaction } from '../../content/reactions/commands.ts';
 import { messages } from '../../conversations/tables.ts';
@@ -13,6 +15,7 @@ import { postIds, userIds } from '../../core/ids.ts';
 import { reasonText } from '../../core/input.ts';
 import { users } from '../../core/tables/people.ts';
 import { assertModerator } from './moderators.ts';
+import { isAbandoned } from './queries.ts';
 import { aboutContent, type Decision, recordDecision, setStatus } from './status.ts';
 import {
   type Content,
@@ -160,3 +163,7 @@ async function applyDecision(
     : undefined;
   await recordDecision(tx, actor, decision, { ...aboutContent(content), notice });
 }
+
+export const sweepCases = periodic('moderation.sweep', 'leased', HOUR, (db) =>
+  deleteInBatches(db, cases, isAbandoned),
+);

@@ -6,16 +6,19 @@ import { searchText } from '../../core/input.ts';
 import type { Page } from '../../core/paging/pages.ts';
 import type { Member } from '../../core/visibility/viewer.ts';
 import { memberIn } from '../../people/users/queries.ts';
+import { type addContentStatus, STATUS_IN_API } from './member-schema.ts';
 import {
+  type AuditEntry,
+  decisionsOn,
   findHistory,
   findHistoryByAlias,
   type MemberHistory,
   type PastContent,
   pastComments,
   pastPosts,
-} from './history-queries.ts';
-import { type addContentStatus, STATUS_IN_API } from './member-schema.ts';
-import { type AuditEntry, decisionsOn, type Report, reportsAgainst } from './queries.ts';
+  type Report,
+  reportsAgainst,
+} from './queries.ts';
 import { formatSubject } from './subjects.ts';
 
 interface ModerationTypes {

@@ -1,8 +1,7 @@
 import type { Builder } from '../../core/graph/builder.ts';
 import { requireMember } from '../../core/graph/context.ts';
 import type { Status } from '../../core/tables/content.ts';
-import { appeal } from './appeals.ts';
-import { report } from './reports.ts';
+import { appeal, report } from './reports.ts';
 import { ALL_KINDS, CONTENT_KINDS, parseSubject } from './subjects.ts';
 
 export const STATUS_IN_API = {

@@ -5,6 +5,7 @@ import { fieldError } from '../../../platform/graphql/errors.ts';
 import { parseInput } from '../../../platform/graphql/input.ts';
 import { messages } from '../../conversations/tables.ts';
 import { notFound } from '../../core/errors.ts';
+import type { Actor } from '../../core/events/effects.ts';
 import { reasonText } from '../../core/input.ts';
 import { comments, posts } from '../../core/tables/content.ts';
 import { users } from '../../core/tables/people.ts';
@@ -18,7 +19,8 @@ import {
   seesProfile,
 } from '../../core/visibility/rules.ts';
 import type { Member } from '../../core/visibility/viewer.ts';
-import { KINDS, type Kind, lockSubject, type Subject } from './subjects.ts';
+import { openCase, setStatus } from './status.ts';
+import { type ContentSubject, KINDS, type Kind, lockContent, lockSubject, type Subject } from './subjects.ts';
 import { cases, reports } from './tables.ts';
 
 /** A member may report what they see. A block does not protect what was sent to them, or written under their post. */
@@ -70,5 +72,19 @@ export function report({ db, id: reporterId }: Member, subject: Subject, written
         .returning({ caseId: cases.id }),
     );
     await tx.insert(reports).values({ ...about, caseId, reporterId, reason, text });
+  });
+}
+
+export function appeal(actor: Actor, subject: ContentSubject, text: string): Promise<void> {
+  const message = parseInput(reasonText, text, 'message');
+  return inTransaction(actor.db, async (tx) => {
+    const content = await lockContent(tx, subject);
+    if (content?.authorId !== actor.id) throw notFound(subject.kind);
+    if (content.hasAppealed)
+      throw fieldError('CONFLICT', 'It has already been appealed. Only one appeal is allowed.');
+    if (content.status !== 'rejected')
+      throw fieldError('CONFLICT', 'Only a rejected post or comment can be appealed.');
+    await setStatus(tx, actor, content, { status: 'queued', hasAppealed: true });
+    await openCase(tx, content, { appeal: message });
   });
 }

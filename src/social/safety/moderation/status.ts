@@ -1,7 +1,7 @@
 import { eq } from 'drizzle-orm';
 import type { Database } from '../../../platform/database/database.ts';
-import { commentHidden, commentShown } from '../../content/comments/publishing.ts';
-import { postHidden, postShown } from '../../content/posts/publishing.ts';
+import { commentHidden, commentShown } from '../../content/comments/commands.ts';
+import { postHidden, postShown } from '../../content/posts/commands.ts';
 import type { Effects } from '../../core/events/effects.ts';
 import { notify } from '../../core/events/notify.ts';
 import type { Status } from '../../core/tables/content.ts';
