@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { GATEWAY_MIGRATIONS } from '../../src/control-plane/migrations.ts';
 import { openEmbedded } from '../../src/platform/database/embedded.ts';
 import { connectPostgres } from '../../src/platform/database/postgres.ts';
-import { SOCIAL_MIGRATIONS } from '../../src/social/app/migrations.ts';
+import { SOCIAL_MIGRATIONS } from '../../src/social/app/policy.ts';
 import { createDatabase, startPostgres } from './postgres.ts';
 import { programs } from './programs.ts';
 

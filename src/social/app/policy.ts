@@ -1,7 +1,17 @@
+import { fileURLToPath } from 'node:url';
 import type { ProcessOptions } from '../../gateway/index.ts';
+import type { Migrations } from '../../platform/database/database.ts';
 import { timelineSchema } from '../feeds/timeline/policy.ts';
 import { moderationSchema } from '../safety/screening/policy.ts';
-import { SOCIAL_MIGRATIONS } from './migrations.ts';
+
+const LEAVING = ['logOut', 'requestDataExport', 'dataExport', 'deleteAccount'];
+/** Another member decides how many of these there are, and has paid for each with a mutation. */
+const FREE_EVENTS = ['conversationActivity'];
+
+export const SOCIAL_MIGRATIONS: Migrations = {
+  name: 'social',
+  folder: fileURLToPath(new URL('../../../drizzle/social', import.meta.url)),
+};
 
 export const POLICY_SECTIONS = { timeline: timelineSchema, moderation: moderationSchema };
 
@@ -21,17 +31,12 @@ export const FIELD_LIMITS = {
   'Mutation.requestDataExport': { calls: 3, seconds: 86_400 },
 };
 
-const LEAVING = ['logOut', 'requestDataExport', 'dataExport', 'deleteAccount'];
-
 /** A member can always defend themselves, and leave. */
 export const ESSENTIAL_FIELDS = {
   withBadToken: ['logIn', 'signUp', 'requestPasswordReset', 'resetPassword', 'verifyEmail'],
   withoutQuota: [...LEAVING, 'block', 'report', 'changePassword', 'sessions', 'revokeSession'],
   whileSuspended: LEAVING,
 };
-
-/** Another member decides how many of these there are, and has paid for each with a mutation. */
-const FREE_EVENTS = ['conversationActivity'];
 
 /** Adds CafeSocial's migrations, policy sections and defaults to the options of any of its processes. */
 export function withSocialSettings<Options extends ProcessOptions>({

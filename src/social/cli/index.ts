@@ -1,8 +1,5 @@
-import { addCoffeesCommand } from './coffees.ts';
-import { addInboxesCommand } from './inboxes.ts';
-import { addMigrateCommand } from './migrate.ts';
+import { addCoffeesCommand, addInboxesCommand, addMigrateCommand, addSeedCommand } from './database.ts';
 import { addModeratorsCommand } from './moderators.ts';
-import { addSeedCommand } from './seed.ts';
 import { addServeCommand } from './serve.ts';
 import { addWorkerCommand } from './worker.ts';
 

@@ -2,7 +2,7 @@ import { type Command, Option } from 'commander';
 import { InputError } from '../../platform/errors.ts';
 import { table } from '../../platform/terminal/table.ts';
 import type { Scope } from '../safety/moderation/moderators.ts';
-import { withDatabase } from './with-database.ts';
+import { withDatabase } from './database.ts';
 
 const load = () => import('../safety/moderation/moderators.ts');
 

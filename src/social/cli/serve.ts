@@ -1,10 +1,12 @@
 import type { Command } from 'commander';
 import { OTHER_SECTIONS } from '../../cli/policy-sections.ts';
 import { runGateway, SETTINGS_HELP } from '../../cli/run-gateway.ts';
+import type { ApplicationServices } from '../../gateway/index.ts';
 import { InputError } from '../../platform/errors.ts';
 import { installCommand, isInstalled } from '../../platform/optional-packages.ts';
-import { addDemoPartner } from '../app/demo-partner.ts';
 import type { DemoAccount } from '../demo/account.ts';
+
+const DEMO_PARTNER = { name: 'Demo Roasters (demo data)', plan: 'free' };
 
 export function addServeCommand(program: Command): void {
   program
@@ -58,4 +60,11 @@ The demo member is ${email}, with the password ${password}. Their timeline:
 
 ${partner}
 ${pictures}`;
+}
+
+/** Adds a partner to a directory that has none, and returns its key. Only its hash is kept. */
+async function addDemoPartner(directory: ApplicationServices['directory']): Promise<string | undefined> {
+  if ((await directory.listPartners({ first: 1, afterId: 0 })).length > 0) return undefined;
+  const { id } = await directory.createPartner(DEMO_PARTNER);
+  return (await directory.keys.create(id, { label: 'demo' })).secret;
 }

@@ -8,8 +8,7 @@ import { findClient, type Partners } from '../../people/oauth/clients.ts';
 import type { Consent, Grants } from '../../people/oauth/grants.ts';
 import { createOAuthServer } from '../../people/oauth/server.ts';
 import { type Question, sendConsentPage, sendErrorPage } from './consent-page.ts';
-import { failureOf } from './errors.ts';
-import { type Parameters, parseParameters, readForm } from './form.ts';
+import { failureOf, type Parameters, parseParameters, readForm } from './protocol.ts';
 
 /** For each address. The page costs no points, and hashing a password is slow even when it is right. */
 const LOGINS = { capacity: 60, refillPerSecond: 0.2 };

@@ -5,8 +5,7 @@ import { SCOPES } from '../../core/graph/scopes.ts';
 import { authenticateClient, GRANT_TYPES } from '../../people/oauth/clients.ts';
 import { createOAuthServer } from '../../people/oauth/server.ts';
 import { authorizeRoute, type OAuthServices } from './authorize.ts';
-import { failureOf } from './errors.ts';
-import { type Parameters, readForm } from './form.ts';
+import { failureOf, type Parameters, readForm } from './protocol.ts';
 
 const CLIENT_AUTHENTICATION = ['client_secret_basic', 'client_secret_post', 'none'];
 

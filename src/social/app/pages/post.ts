@@ -8,8 +8,7 @@ import type { BrewMethod, PostRow } from '../../core/tables/content.ts';
 import { authorOf } from '../../people/users/queries.ts';
 import { excerpt, htmlPage, NOT_FOUND } from './layout.ts';
 import { type Markup, markup } from './markup.ts';
-import { counted, day, membersText } from './parts.ts';
-import { photoUrl, postUrl, profileUrl, type Site } from './site.ts';
+import { counted, day, membersText, photoUrl, postUrl, profileUrl, type Site } from './site.ts';
 
 const BREW_METHODS: Readonly<Record<BrewMethod, string>> = {
   ESPRESSO: 'Espresso',

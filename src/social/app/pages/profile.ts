@@ -4,8 +4,7 @@ import { postsBy } from '../../content/posts/queries.ts';
 import { findUserByAlias } from '../../people/users/queries.ts';
 import { htmlPage, NOT_FOUND } from './layout.ts';
 import { markup } from './markup.ts';
-import { counted, day, membersText } from './parts.ts';
-import { photoUrl, postUrl, profileUrl, type Site } from './site.ts';
+import { counted, day, membersText, photoUrl, postUrl, profileUrl, type Site } from './site.ts';
 
 export async function profilePage(site: Site, alias: string): Promise<PageContent> {
   const { visitor } = site;
