@@ -67,7 +67,7 @@ export const brewMethod = pgEnum('brew_method', [
 export type BrewMethod = (typeof brewMethod.enumValues)[number];
 
 /** How a post reaches timelines. Unless it is `copied` to inboxes, it is merged in at read time. */
-const delivery = pgEnum('delivery', ['pending', 'copied', 'merged']);
+export const delivery = pgEnum('delivery', ['pending', 'copied', 'merged']);
 
 export const posts = pgTable(
   'posts',
