@@ -1,7 +1,6 @@
 import type { GraphiQLOptions } from 'graphql-yoga';
 import { draftOf } from './draft.ts';
 import { addShortcuts, fitEditorsToScreen, readEditors, setMarker, watchEditors } from './editors.ts';
-import { markerOf } from './estimate-view.ts';
 import { keepEstimating } from './estimator.ts';
 import { createPanel } from './panel.ts';
 import { runOperation } from './runner.ts';
@@ -9,6 +8,7 @@ import { restoreTabs, takeLinkedQuery } from './saved-tabs.ts';
 import { loadSchema } from './schema.ts';
 import { Store } from './state.ts';
 import { headersFrom, type Params, Transport } from './transport.ts';
+import { markerOf } from './views.ts';
 
 const WELCOME = `# Write an operation here. The panel below shows its price.
 #

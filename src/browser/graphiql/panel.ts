@@ -1,11 +1,8 @@
 import { type Child, element, fill } from '../dom.ts';
-import { budgetView } from './budget-view.ts';
-import { estimateView, fieldsView } from './estimate-view.ts';
-import { note } from './parts.ts';
 import { problemOf } from './reply.ts';
-import { countdownView, runView } from './run-view.ts';
 import { isWorthRetrying } from './schema.ts';
 import { currentEstimate, type State, type Store } from './state.ts';
+import { budgetView, countdownView, estimateView, fieldsView, note, runView } from './views.ts';
 
 const TICK_MS = 200;
 

@@ -3,8 +3,19 @@ import { box, type Child } from '../dom.ts';
 import { number } from '../format.ts';
 import { barChart } from './chart.ts';
 import { card, emptyState, figures, link, note, table, untitledCard } from './controls.ts';
-import { clientLink, list, operationLabel, reasonLabel, recordingNotice, withShare } from './lists.ts';
-import { amountOf, cellsOf, headingsOf, type Measure, measuresOf } from './measures.ts';
+import {
+  amountOf,
+  cellsOf,
+  clientLink,
+  headingsOf,
+  list,
+  type Measure,
+  measuresOf,
+  operationLabel,
+  reasonLabel,
+  recordingNotice,
+  withShare,
+} from './lists.ts';
 import { labelsOf, periodsTable, spanOf, toolbar } from './periods.ts';
 import type { Context, Screen } from './screen.ts';
 import type { View } from './view.ts';

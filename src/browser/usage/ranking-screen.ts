@@ -1,7 +1,17 @@
 import type { RankingReport } from '../../control-plane/usage/operator-reports.ts';
 import { choice, emptyState, untitledCard } from './controls.ts';
-import { clientLink, list, recordingNotice, withShare } from './lists.ts';
-import { amountOf, cellsOf, headingsOf, measuresOf, PEAK_HEADINGS, peakCells } from './measures.ts';
+import {
+  amountOf,
+  cellsOf,
+  clientLink,
+  headingsOf,
+  list,
+  measuresOf,
+  PEAK_HEADINGS,
+  peakCells,
+  recordingNotice,
+  withShare,
+} from './lists.ts';
 import { spanOf, toolbar } from './periods.ts';
 import type { Context, Screen } from './screen.ts';
 import { goTo } from './view.ts';

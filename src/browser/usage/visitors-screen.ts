@@ -1,8 +1,7 @@
 import type { VisitorsReport } from '../../control-plane/usage/operator-reports.ts';
 import { number } from '../format.ts';
 import { card, emptyState, note } from './controls.ts';
-import { clientLink, list, recordingNotice, withShare } from './lists.ts';
-import { PEAK_HEADINGS, peakCells } from './measures.ts';
+import { clientLink, list, PEAK_HEADINGS, peakCells, recordingNotice, withShare } from './lists.ts';
 import { spanOf, toolbar } from './periods.ts';
 import type { Context, Screen } from './screen.ts';
 
