@@ -3,7 +3,7 @@ import { Client, fetchExchange } from '@urql/core';
 import { GraphQLClient } from 'graphql-request';
 import { describe, expect, test } from 'vitest';
 import { createPacedFetch } from '../../src/client/index.ts';
-import { findOperation } from '../../src/client/operations.ts';
+import { findOperation } from '../../src/client/request.ts';
 import { appForSuite, ROOMY_POLICY } from '../support/app.ts';
 import { bearer, clientOf, times } from '../support/client.ts';
 import { answerWith, cutAfterRunning, cutMidBody, relayTo } from '../support/relay.ts';
