@@ -31,27 +31,24 @@ export function addCoffees(builder: Builder): void {
     }),
   );
 
-  builder.queryFields((t) => {
-    const { args, directives } = paged(t.arg);
-    return {
-      coffee: t.field({
-        type: coffeeType,
-        nullable: true,
-        description: 'A coffee, by id.',
-        args: { id: t.arg.id({ required: true, description: 'Such as `caf_001`.' }) },
-        resolve: (_, { id }, { viewer }) => findCoffee(viewer, coffeeIds.parse(id, 'id')),
-      }),
-      coffees: t.field({
-        type: coffeeConnection,
-        description: 'The catalogue, by name.',
-        args: {
-          text: t.arg.string({ description: 'Parts of the name or origin. Case and accents do not matter.' }),
-          ...args,
-        },
-        directives,
-        resolve: (_, { text, ...page }, { viewer }) =>
-          coffeesMatching(viewer, parseInput(searchText, text ?? '', 'text'), page),
-      }),
-    };
-  });
+  builder.queryFields((t) => ({
+    coffee: t.field({
+      type: coffeeType,
+      nullable: true,
+      description: 'A coffee, by id.',
+      args: { id: t.arg.id({ required: true, description: 'Such as `caf_001`.' }) },
+      resolve: (_, { id }, { viewer }) => findCoffee(viewer, coffeeIds.parse(id, 'id')),
+    }),
+    coffees: t.field({
+      type: coffeeConnection,
+      description: 'The catalogue, by name.',
+      args: {
+        text: t.arg.string({ description: 'Parts of the name or origin. Case and accents do not matter.' }),
+        ...paged(t.arg).args,
+      },
+      directives: paged(t.arg).directives,
+      resolve: (_, { text, ...page }, { viewer }) =>
+        coffeesMatching(viewer, parseInput(searchText, text ?? '', 'text'), page),
+    }),
+  }));
 }

@@ -1,30 +1,18 @@
-import type { Budget, CostReport } from '../../../cost-limit/index.ts';
+import type { Budget } from '../../../cost-limit/index.ts';
 import type { Builder } from './builder.ts';
 
 export function addRateLimit(builder: Builder): void {
-  const rateLimit = builder.objectRef<{ cost: CostReport; budget: Budget }>('RateLimit').implement({
+  const rateLimit = builder.objectRef<Budget & { cost: number }>('RateLimit').implement({
     description: "The caller's budget once this request's price is reserved, before any refund.",
     fields: (t) => ({
-      cost: t.int({
-        description: "This request's requested cost, in points.",
-        resolve: ({ cost }) => cost.requestedQueryCost ?? 0,
-      }),
-      limit: t.int({
-        description: 'The points that the bucket holds when full.',
-        resolve: ({ budget }) => budget.capacity,
-      }),
-      remaining: t.int({
-        description: 'The points that it holds now.',
-        resolve: ({ budget }) => budget.available,
-      }),
-      restoreRate: t.float({
-        description: 'The points that it gains each second.',
-        resolve: ({ budget }) => budget.refillPerSecond,
-      }),
+      cost: t.exposeInt('cost', { description: "This request's requested cost, in points." }),
+      limit: t.exposeInt('capacity', { description: 'The points that the bucket holds when full.' }),
+      remaining: t.exposeInt('available', { description: 'The points that it holds now.' }),
+      restoreRate: t.exposeFloat('refillPerSecond', { description: 'The points that it gains each second.' }),
       resetAt: t.field({
         type: 'DateTime',
         description: 'When it will be full.',
-        resolve: ({ budget }) => new Date(budget.fullAt),
+        resolve: ({ fullAt }) => new Date(fullAt),
       }),
     }),
   });
@@ -36,7 +24,7 @@ export function addRateLimit(builder: Builder): void {
       directives: { cost: { weight: 0 } },
       resolve: (_, __, { costLimit: { cost, budget } }) => {
         if (!budget) throw new Error('A request that was admitted has a budget.');
-        return { cost, budget };
+        return { ...budget, cost: cost.requestedQueryCost ?? 0 };
       },
     }),
   );

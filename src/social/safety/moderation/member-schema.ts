@@ -31,10 +31,9 @@ export function addContentStatus(builder: Builder) {
         description: 'Where it stands.',
         resolve: (content) => STATUS_IN_API[content.status],
       }),
-      rejectionReason: t.string({
+      rejectionReason: t.exposeString('rejectionReason', {
         nullable: true,
         description: 'Why it is rejected, if it is.',
-        resolve: (content) => content.rejectionReason,
       }),
       canAppeal: t.boolean({
         description: 'Whether it is rejected, and has not had its one appeal.',
