@@ -11,8 +11,9 @@ import type { Effects, PublicPostEvent } from './effects.ts';
 
 const POSTS_PER_BATCH = 50;
 
-// A write only names what it touched, public or not. The job runs after the write has committed, and records
-// what is true by then. So concurrent writes, such as a new post and a change of privacy, need no common lock.
+// For `postChanges`, a write only names what it touched, public or not. The job runs after the write has
+// committed, and records what is true by then. So concurrent writes, such as a new post and a change of privacy,
+// need no common lock.
 
 export const RECORD_POST: JobKind<number> = { name: 'post-changes.post', lane: 'atomic', payload: z.int() };
 
@@ -21,10 +22,6 @@ export const RECORD_AUTHOR: JobKind<{ authorId: number; afterId: number }> = {
   lane: 'atomic',
   payload: z.object({ authorId: z.int(), afterId: z.int() }),
 };
-
-function queuePostChange(tx: Database, { jobs }: Effects, postId: number): Promise<void> {
-  return jobs.enqueue(tx, RECORD_POST, postId);
-}
 
 /** Call it when a profile may have become public, or stopped being public. */
 export function queueAuthorChange(tx: Database, { jobs }: Effects, authorId: number): Promise<void> {
@@ -54,7 +51,7 @@ export async function sendPostEvent(
   id: number,
   onlyFor?: 'untold',
 ): Promise<void> {
-  await queuePostChange(tx, effects, id);
+  await effects.jobs.enqueue(tx, RECORD_POST, id);
   const [found] = await tx
     .select({ post: eventColumns, isPublic: sql<boolean>`${seesProfile(null, users)}` })
     .from(posts)

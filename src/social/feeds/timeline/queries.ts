@@ -106,7 +106,7 @@ function photoListing(viewerId: ViewerId, slicer: Slicer): Listing {
 function withReposts(viewerId: ViewerId, slicer: Slicer, entries: SQL, isWanted = sql`true`): Listing {
   return listingOf(sql`
     with source as materialized (${sourcesOf(viewerId)}), page as materialized (${slicer.rowsOf(listingOf(entries))})
-    table page union all ${repostsAround(viewerId, slicer, windowStart, isWanted)}`);
+    table page union all ${repostsAround(viewerId, slicer, isWanted)}`);
 }
 
 function postsOfEachSource(viewerId: ViewerId, { rowsOf }: Slicer, conditions: SQL[]): SQL {
@@ -129,7 +129,7 @@ function sourcesOf(viewerId: ViewerId): SQL {
  * Selects the `rank` and `id` of the reposted posts that may belong in a page. The statement must define
  * `source`, and `page`, which is the same slice without reposts.
  */
-function repostsAround(viewerId: ViewerId, slicer: Slicer, windowStart: SQL, isWanted: SQL): SQL {
+function repostsAround(viewerId: ViewerId, slicer: Slicer, isWanted: SQL): SQL {
   // A full forward page ends at its oldest post. Older reposts cannot be in it, and need no checks.
   const pageEnd = slicer.isBackward
     ? sql`null`
@@ -148,11 +148,11 @@ function repostsAround(viewerId: ViewerId, slicer: Slicer, windowStart: SQL, isW
 }
 
 const findFirstReposter = lookup('bigint', (select, viewerId) => {
-  const windowStart = sql.raw(`now() - interval '${WINDOW_MS} milliseconds'`);
+  const oldest = sql.raw(`now() - interval '${WINDOW_MS} milliseconds'`);
   const reposterId: SQL<number | null> = firstReposter(
     viewerId,
     sql`(${sourcesOf(viewerId)})`,
-    windowStart,
+    oldest,
   ).mapWith(Number);
   return select({ reposterId }, posts, posts.id);
 });
@@ -163,15 +163,15 @@ export async function timelineReposterOf(viewer: Viewer, postId: number): Promis
 }
 
 /** For a row of `posts`. It is null if the timeline has the post without a repost, or must not show it. */
-function firstReposter(viewerId: ViewerId, sources: SQL, windowStart: SQL): SQL {
-  const isRecent = sql`${posts.publishedAt} > ${windowStart}`;
+function firstReposter(viewerId: ViewerId, sources: SQL, oldest: SQL): SQL {
+  const isRecent = sql`${posts.publishedAt} > ${oldest}`;
   const isOwnAndRecent = sql`(${posts.authorId} = ${viewerId} and ${isRecent})`;
   const isMutedOrDelivered = sql`exists (select from ${follows} where ${follows.followerId} = ${viewerId}
     and ${follows.followeeId} = ${posts.authorId} and (${follows.muted} or (${follows.accepted} and ${isRecent})))`;
   // "is true" makes PostgreSQL hash the sources once. "offset 0" makes it check one repost at a time.
   return sql`case when not ${isOwnAndRecent} and not ${isMutedOrDelivered} and ${seesListedPost(viewerId, posts)} then (
     select user_id from (
-      select user_id from ${reposts} earliest where post_id = ${posts.id} and created_at >= ${windowStart}
+      select user_id from ${reposts} earliest where post_id = ${posts.id} and created_at >= ${oldest}
         and (user_id in (select id from ${sources} reposter where show_reposts)) is true
       order by created_at, user_id offset 0) earliest
     where (${seesRepost(viewerId, sql`earliest.user_id`, posts)}) is true limit 1) end`;

@@ -12,7 +12,7 @@ import type { Actor, Effects } from '../../../core/events/effects.ts';
 import { users } from '../../../core/tables/people.ts';
 import { type Accounts, confirmPassword, newEmail } from '../commands.ts';
 import { emailLinks, passwordResets } from '../tables.ts';
-import { linkTo, MAX_MAILS_AN_HOUR, minutesAgo } from './links.ts';
+import { linkTo, MAX_MAILS_AN_HOUR, minutesAgo } from './mailing.ts';
 
 const LINK_MINUTES = 24 * 60;
 /** With no `change`, the link is for the address that the member has. */

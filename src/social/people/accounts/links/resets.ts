@@ -13,7 +13,7 @@ import { type Accounts, emailText, newPassword } from '../commands.ts';
 import { rememberAddress } from '../known-addresses.ts';
 import { hashPassword } from '../passwords.ts';
 import { passwordResets } from '../tables.ts';
-import { linkTo, MAX_MAILS_AN_HOUR, minutesAgo } from './links.ts';
+import { linkTo, MAX_MAILS_AN_HOUR, minutesAgo } from './mailing.ts';
 
 const MAIL_RESET: JobKind<string> = {
   name: 'accounts.mail-reset',
