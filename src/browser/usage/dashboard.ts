@@ -19,110 +19,99 @@ interface State {
 }
 
 /** Shows the view that the address names, as one credential may see it, and refreshes it until it is closed. */
-export class Dashboard {
-  readonly #api: UsageApi;
-  readonly #main: HTMLElement;
-  readonly #onClose: (problem?: string) => void;
-  readonly #parts: Parts;
-  readonly #alert = element('p', { className: 'problem', role: 'alert' });
-  readonly #content = box('view');
-  readonly #closed = new AbortController();
-  #drawing = new AbortController();
-  /** The address's view. It is ahead of the state's while its report loads. */
-  #wanted = currentView();
-  #state: State | undefined;
+export function openDashboard(api: UsageApi, main: HTMLElement, onClose: (problem?: string) => void): void {
+  const parts: Parts = {
+    cards: new BudgetCards(),
+    csvButton: csvButton(api),
+    lookUp: lookUp(api),
+    forgetKey: () => close(),
+  };
+  const alert = element('p', { className: 'problem', role: 'alert' });
+  const content = box('view');
+  const closed = new AbortController();
+  let drawing = new AbortController();
+  /** The address's view. It is ahead of the shown one while its report loads. */
+  let wanted = currentView();
+  let shown: State | undefined;
 
-  constructor(api: UsageApi, main: HTMLElement, onClose: (problem?: string) => void) {
-    this.#api = api;
-    this.#main = main;
-    this.#onClose = onClose;
-    this.#parts = {
-      cards: new BudgetCards(),
-      csvButton: csvButton(api),
-      lookUp: lookUp(api),
-      forgetKey: () => this.#close(),
-    };
+  function followAddress(): void {
+    wanted = currentView();
+    load();
   }
 
-  open(): void {
-    const follow = () => {
-      this.#wanted = currentView();
-      this.#load();
-    };
-    addEventListener('hashchange', follow, { signal: this.#closed.signal });
-    this.#load();
-    this.#every(TICK_MS, () => this.#parts.cards.tick());
-    this.#every(BUDGET_EVERY_MS, () => this.#refreshBudget());
-    // A replay is heavy, and its form may be half filled in.
-    this.#every(REPORT_EVERY_MS, () => this.#wanted.page !== 'what-if' && this.#load());
+  async function load(): Promise<void> {
+    const view = wanted;
+    content.ariaBusy = String(view !== shown?.view);
+    const answer = await api.report(view).catch(apiErrorOf);
+    if (view !== wanted) return;
+    if (answer instanceof Error) fail(view, answer);
+    else show({ view, report: answer });
   }
 
-  async #load(): Promise<void> {
-    const view = this.#wanted;
-    this.#content.ariaBusy = String(view !== this.#state?.view);
-    const answer = await this.#api.report(view).catch(apiErrorOf);
-    if (view !== this.#wanted) return;
-    if (answer instanceof Error) this.#fail(view, answer);
-    else this.#show({ view, report: answer });
-  }
-
-  async #refreshBudget(): Promise<void> {
-    const state = this.#state;
-    if (state?.view !== this.#wanted) return;
+  async function refreshBudget(): Promise<void> {
+    const state = shown;
+    if (state?.view !== wanted) return;
     // The whole report is read again, so that the alert stays until everything is up to date.
-    if (state.problem?.fault === 'outage') return this.#load();
-    if (!this.#parts.cards.element.isConnected) return;
-    const answer = await this.#api.budget(state.view).catch(apiErrorOf);
-    if (state !== this.#state) return;
-    if (answer instanceof Error) this.#fail(state.view, answer);
-    else this.#parts.cards.show(answer);
+    if (state.problem?.fault === 'outage') return load();
+    if (!parts.cards.element.isConnected) return;
+    const answer = await api.budget(state.view).catch(apiErrorOf);
+    if (state !== shown) return;
+    if (answer instanceof Error) fail(state.view, answer);
+    else parts.cards.show(answer);
   }
 
-  #fail(view: View, problem: ApiError): void {
-    if (problem.fault === 'credential') this.#close(problem.message);
-    else this.#show({ view, problem, report: view === this.#state?.view ? this.#state.report : undefined });
+  function fail(view: View, problem: ApiError): void {
+    if (problem.fault === 'credential') close(problem.message);
+    else show({ view, problem, report: view === shown?.view ? shown.report : undefined });
   }
 
-  #show(state: State): void {
-    if (this.#closed.signal.aborted) return;
-    const before = this.#state;
+  function show(state: State): void {
+    if (closed.signal.aborted) return;
+    const before = shown;
     const { view, report, problem } = state;
-    this.#state = state;
-    if (!before) fill(this.#main, this.#alert, this.#content);
-    this.#content.ariaBusy = 'false';
-    const alert = problem && report ? `${problem.message} What is shown may be out of date.` : '';
-    if (alert !== this.#alert.textContent) fill(this.#alert, alert);
+    shown = state;
+    if (!before) fill(main, alert, content);
+    content.ariaBusy = 'false';
+    const warning = problem && report ? `${problem.message} What is shown may be out of date.` : '';
+    if (warning !== alert.textContent) fill(alert, warning);
     if (view === before?.view && report === before.report) return;
 
-    redrawInPlace(this.#content, () => this.#draw(state));
+    redrawInPlace(content, () => draw(state));
     if (view.page === before?.view.page && view.client === before.view.client) return;
-    this.#content.querySelector('h1')?.focus();
+    content.querySelector('h1')?.focus();
   }
 
-  #draw({ view, report, problem }: State): void {
-    this.#drawing.abort();
-    this.#drawing = new AbortController();
-    const context = { ...this.#parts, view, signal: this.#drawing.signal };
+  function draw({ view, report, problem }: State): void {
+    drawing.abort();
+    drawing = new AbortController();
+    const context = { ...parts, view, signal: drawing.signal };
     const screen = report ? screenOf(report, context) : failedScreen(problem?.message);
     document.title = `${screen.title} · API usage`;
-    fill(this.#content, ...layOut(screen, report, context));
+    fill(content, ...layOut(screen, report, context));
   }
 
   /** Repeats `work` until the dashboard is closed, except while the browser tab is hidden. */
-  #every(ms: number, work: () => unknown): void {
+  function every(ms: number, work: () => unknown): void {
     setTimeout(async () => {
-      if (this.#closed.signal.aborted) return;
+      if (closed.signal.aborted) return;
       if (!document.hidden) await work();
-      this.#every(ms, work);
+      every(ms, work);
     }, ms);
   }
 
-  #close(problem?: string): void {
-    if (this.#closed.signal.aborted) return;
-    this.#closed.abort();
-    this.#drawing.abort();
-    this.#onClose(problem);
+  function close(problem?: string): void {
+    if (closed.signal.aborted) return;
+    closed.abort();
+    drawing.abort();
+    onClose(problem);
   }
+
+  addEventListener('hashchange', followAddress, { signal: closed.signal });
+  load();
+  every(TICK_MS, () => parts.cards.tick());
+  every(BUDGET_EVERY_MS, refreshBudget);
+  // A replay is heavy, and its form may be half filled in.
+  every(REPORT_EVERY_MS, () => wanted.page !== 'what-if' && load());
 }
 
 /** Replaces the content of `view`, and leaves the reader where they were: scrolling, focus and open `<details>`. */

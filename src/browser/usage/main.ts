@@ -1,7 +1,7 @@
 import { element, fill } from '../dom.ts';
 import { usageApi } from './api.ts';
 import { keepSecret, keptSecret, secretIn } from './credential.ts';
-import { Dashboard } from './dashboard.ts';
+import { openDashboard } from './dashboard.ts';
 
 const main = element('main');
 document.body.append(main);
@@ -10,7 +10,7 @@ if (kept) open(kept);
 else askForKey();
 
 function open(secret: string): void {
-  new Dashboard(usageApi(secret), main, askForKey).open();
+  openDashboard(usageApi(secret), main, askForKey);
 }
 
 function askForKey(problem = ''): void {
