@@ -67,7 +67,7 @@ test('a live API is observed, its usage read, and then its limits enforced', asy
   expect(observing.output()).toContain('Introspection does not carry @cost');
   expect((await observing.anonymous.query(manyBooks)).cost).toMatchObject({
     requestedQueryCost: 840,
-    charged: 0,
+    charged: 1,
   });
   expect(await observing.usageOf('anonymous', 'wouldRefuse')).toEqual({ wouldRefuse: 1 });
   if (env.DATABASE_URL) expect(await tablesInPublic(env.DATABASE_URL)).toHaveLength(0);

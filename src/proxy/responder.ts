@@ -44,6 +44,8 @@ export class Responder {
     answer.removeTimeLimit();
     exchange.respondedAt = performance.now();
     this.#headers.setHead(res, answer);
+    // Written now, the head gains no Content-Length that the upstream did not send.
+    res.writeHead(answer.status);
     if (Buffer.isBuffer(body)) return void end(res, answer, body);
     if (!res.hasHeader('content-length')) res.flushHeaders();
     // `pipeline` would build an error with a stack even when it succeeds.

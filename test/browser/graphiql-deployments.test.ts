@@ -38,7 +38,7 @@ describe.skipIf(!programs.chromium)('in Chromium', () => {
       'request',
       (request) => request.headers()['graphql-cost'] && estimates.push(request.postDataJSON()),
     );
-    await page.goto(`${app.endpoint}?${new URLSearchParams({ query: SHELF })}`);
+    await page.goto(`${app.endpoint}/explorer?${new URLSearchParams({ query: SHELF })}`);
 
     await textOf(page, 'Estimate').toContain('40 points Depth 2');
     await replaceText(page, '.graphiql-editor-tool', '{ "n": 50, /* a comment */ }');
@@ -147,7 +147,7 @@ test.skipIf(!programs.firefox)(
     const shop = await bookshop();
     const app = await proxyTo(shop.endpoint, { policy: { plans: { anonymous: stillPlan(400) } } });
     const { page, errors } = await openFirefox();
-    await visit(page, app.endpoint, '{ books(first: 500) { title } }');
+    await visit(page, `${app.endpoint}/explorer`, '{ books(first: 500) { title } }');
     await textOf(page, 'Estimate').toContain('500 points Depth 2 Over the 400 points');
     await page.waitForSelector('.squiggly-warning');
 

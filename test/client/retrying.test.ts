@@ -78,7 +78,7 @@ test('a mutation that may have run is not retried until the server says that it 
   relay.faults.push(cutAfterRunning);
   await expect(client.query(PUBLISH)).rejects.toThrow('fetch failed');
   relay.faults.push(answerWith(502));
-  await expect(client.post({ documentId: 'a1' })).rejects.toThrow('From the b');
+  expect(await client.post({ documentId: 'a1' })).toMatchObject({ status: 502, text: 'From the balancer.' });
   expect([relay.received.length, (await posts()).length]).toEqual([2, 1]);
 });
 
