@@ -60,10 +60,13 @@ export class Documents {
       this.#validated.set(document, validated);
     }
     // A plugin may add a rule for some requests only.
-    const key = String(rules.slice(specifiedRules.length).map(({ name }) => `(${name})`));
-    const errors =
-      validated.errorsByRules.get(key) ?? this.#guard.validator(client, validator)(schema, document, rules);
-    validated.errorsByRules.set(key, errors);
+    const added = rules === specifiedRules ? [] : rules.slice(specifiedRules.length);
+    const key = added.map(({ name }) => `(${name})`).join();
+    let errors = validated.errorsByRules.get(key);
+    if (!errors) {
+      errors = this.#guard.validator(client, validator)(schema, document, rules);
+      validated.errorsByRules.set(key, errors);
+    }
     return errors;
   }
 

@@ -28,6 +28,7 @@ import {
 } from '../cost-limit/index.ts';
 import { isSmallBody } from '../http/bodies.ts';
 import type { GatewayRequest, HttpExchange } from '../http/exchange.ts';
+import { endOfTurn } from '../utils/end-of-turn.ts';
 import { extended } from '../utils/extended.ts';
 import type { Api } from './api.ts';
 import { Operation } from './operation.ts';
@@ -119,6 +120,7 @@ export class Pipeline {
       const costMode =
         client.mode === 'shadow' ? undefined : costModeOf(req.headers['graphql-cost']?.toString());
 
+      await endOfTurn();
       return meter.allowance.measure(payerIdOf(client), () => {
         const { isBatch, items } = operationsIn(json, form, limits.maxBatchSize);
         const [, ...others] = items.map(({ given, json }, at) => {

@@ -42,7 +42,7 @@ export class Answer implements Dispatcher.DispatchHandler {
       );
   }
 
-  /** Call it once, as soon as the head has come. If more is to come it is a stream, and destroying that ends the request. */
+  /** Call it once, in the turn in which the head came. If more is to come it is a stream, and destroying that ends the request. */
   body(): Buffer | Readable {
     const [only, second] = this.#chunks;
     if (this.#ending === 'complete') return only && !second ? only : Buffer.concat(this.#chunks);

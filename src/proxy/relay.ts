@@ -3,6 +3,7 @@ import { httpErrorsOf, RefusalError, rejected } from '../cost-limit/index.ts';
 import type { Operation } from '../gateway/operation.ts';
 import type { Pipeline, SentRequest } from '../gateway/pipeline.ts';
 import type { HttpExchange } from '../http/exchange.ts';
+import { endOfTurn } from '../utils/end-of-turn.ts';
 import type { Answer } from './answer.ts';
 import { sendFailure, sendOwnResults } from './own-results.ts';
 import type { Admitted, Operations, RelayedOperation } from './relayed-operation.ts';
@@ -45,6 +46,7 @@ export class Relay {
       // The map of an upload counts the operations of its batch, so they go on together or not at all.
       if (going === 0 || (sent.form && going < operations.length)) return await answerHere(admitted);
       answer = await upstream.send(writer.write(admitted));
+      await endOfTurn();
       await responder.send(admitted, answer);
     } catch (error) {
       if (!(error instanceof UpstreamFailure || error instanceof RefusalError)) throw error;

@@ -15,6 +15,7 @@ import type { OpenStreams } from '../gateway/subscriptions/open-streams.ts';
 import { isSmallBody } from '../http/bodies.ts';
 import { canDecode, codingOf } from '../http/compression.ts';
 import type { HttpExchange } from '../http/exchange.ts';
+import { endOfTurn } from '../utils/end-of-turn.ts';
 import { extended } from '../utils/extended.ts';
 import type { Answer } from './answer.ts';
 import { type AnswerMeter, formatOf } from './answer-meter.ts';
@@ -92,6 +93,7 @@ export class Shadow {
     let answer: Answer | undefined;
     try {
       answer = await answering;
+      await endOfTurn();
       await this.#passOn(exchange, answer, admitting, isLate);
     } catch (error) {
       if (answer) throw error;

@@ -41,16 +41,13 @@ export class CircuitBreaker {
     return this.#outage !== undefined;
   }
 
-  async run<Result>({ call, probe, undo }: Guarded<Result>): Promise<Result> {
-    if (this.#outage) throw this.#outage;
+  run<Result>({ call, probe, undo }: Guarded<Result>): Promise<Result> {
+    if (this.#outage) return Promise.reject(this.#outage);
     const answer = call();
-    try {
-      return await this.#deadlines.race(answer);
-    } catch (error) {
+    return this.#deadlines.race(answer, (error) => {
       answer.then(undo).catch(() => {});
       this.trip(error, probe);
-      throw error;
-    }
+    });
   }
 
   /** Counts the store as down until the probe succeeds. */

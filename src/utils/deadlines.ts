@@ -4,9 +4,8 @@ const FEWEST_TURNS = 2;
 
 interface Deadline {
   readonly startedAt: number;
-  readonly rejects: ((error: Error) => void)[];
+  readonly waiting: Set<(error: Error) => void>;
   readonly timer: NodeJS.Timeout;
-  pending: number;
 }
 
 /**
@@ -22,30 +21,37 @@ export class Deadlines {
     this.#ms = ms;
   }
 
-  /** Settles as `answer` does, or rejects when the time is up. */
-  race<Result>(answer: Promise<Result>): Promise<Result> {
-    if (!this.#newest?.pending || performance.now() - this.#newest.startedAt > 1)
+  /** Settles as `answer` does, or rejects when the time is up. `onFailure` is called once, before it rejects. */
+  race<Result>(answer: Promise<Result>, onFailure?: (error: unknown) => void): Promise<Result> {
+    if (!this.#newest?.waiting.size || performance.now() - this.#newest.startedAt > 1)
       this.#newest = this.#start();
-    const deadline = this.#newest;
-    deadline.pending++;
+    const { waiting, timer } = this.#newest;
     return new Promise((resolve, reject) => {
-      deadline.rejects.push(reject);
-      answer.then(resolve, reject).then(() => --deadline.pending > 0 || clearInterval(deadline.timer));
+      const stopWaiting = () => {
+        const wasWaiting = waiting.delete(fail);
+        if (waiting.size === 0) clearInterval(timer);
+        return wasWaiting;
+      };
+      const fail = (error: unknown) => {
+        if (stopWaiting()) onFailure?.(error);
+        reject(error);
+      };
+      waiting.add(fail);
+      answer.then((result) => stopWaiting() && resolve(result), fail);
     });
   }
 
   #start(): Deadline {
-    const rejects: Deadline['rejects'] = [];
+    const waiting: Deadline['waiting'] = new Set();
     const allowed = Math.max(FEWEST_TURNS, Math.ceil(this.#ms / LONGEST_TURN_MS));
     let turns = 0;
     const timer = setInterval(
       () => {
         if (++turns < allowed) return;
-        clearInterval(timer);
-        for (const reject of rejects) reject(new Error(`No answer within ${this.#ms} ms.`));
+        for (const fail of waiting) fail(new Error(`No answer within ${this.#ms} ms.`));
       },
       Math.ceil(this.#ms / allowed),
     );
-    return { startedAt: performance.now(), rejects, timer, pending: 0 };
+    return { startedAt: performance.now(), waiting, timer };
   }
 }

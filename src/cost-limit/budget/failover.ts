@@ -13,18 +13,17 @@ export function withFailover(
 ): BudgetStore {
   let local: BudgetStore | undefined;
   return {
-    async reserve(charge) {
-      try {
-        return await breaker.run({
-          call: () => store.reserve(charge),
-          probe: () => store.reserve(probeBeside(charge)),
-          undo: (late) => late.granted && late.refund(charge.points),
-        });
-      } catch (error) {
-        if (mode !== 'local') throw error;
+    reserve(charge) {
+      const reserving = breaker.run({
+        call: () => store.reserve(charge),
+        probe: () => store.reserve(probeBeside(charge)),
+        undo: (late) => late.granted && late.refund(charge.points),
+      });
+      if (mode !== 'local') return reserving;
+      return reserving.catch(() => {
         local ??= memoryStore();
         return local.reserve(charge);
-      }
+      });
     },
   };
 }
