@@ -1,7 +1,7 @@
 /** The entry points of each package in `packages`, as modules of `src`. */
 export const ENTRIES = {
   'cafesocial-cost-limit': {
-    index: 'cost-limit/index.ts',
+    index: 'cost-limit/public.ts',
     apollo: 'cost-limit/adapters/apollo.ts',
     mercurius: 'cost-limit/adapters/mercurius/index.ts',
   },
