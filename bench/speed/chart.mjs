@@ -5,6 +5,7 @@ const LEGEND = {
   usual: 'The usual limiter adds',
   meter: 'This meter adds',
 };
+const signed = new Intl.NumberFormat('en', { signDisplay: 'always', maximumFractionDigits: 0 });
 
 /** Two stacked bars for each of `rows`, which are `{ label, alone, usual, meter }` in µs, as SVG. */
 export function chart(rows) {
@@ -14,7 +15,7 @@ export function chart(rows) {
     `<rect x="${x}" y="${y}" width="${length}" height="${BAR}" fill="${COLOURS[part]}"/>`;
   const stack = (row, limiter, y) => {
     const [base, added] = [width(row.alone), width(row[limiter])];
-    const label = `<text x="${LEFT + base + added + 6}" y="${y + 13}">+${Math.round(row[limiter])} µs</text>`;
+    const label = `<text x="${LEFT + base + added + 6}" y="${y + 13}">${signed.format(row[limiter])} µs</text>`;
     return bar(LEFT, y, base, 'alone') + bar(LEFT + base, y, added, limiter) + label;
   };
   const drawn = rows.map((row, index) => {

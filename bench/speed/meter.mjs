@@ -56,5 +56,5 @@ for (const name of chosen.length > 0 ? chosen : Object.keys(TITLES)) {
   await Promise.all(Object.values(servers).map((server) => server.stop()));
   console.table(rows);
 }
-if (chosen.length === 0) writeFileSync(CHART, chart(bars));
+if (chosen.length === 0 && CONNECTIONS > 1) writeFileSync(CHART, chart(bars));
 process.exit();
