@@ -10,7 +10,7 @@ import { sum } from './statistics.ts';
 import { MAX_MINUTES, MAX_SAMPLES, type Traffic } from './traffic.ts';
 import { counted } from './words.ts';
 
-/** A client with fewer samples is taken to be like the others of its plan. */
+/** A client with fewer samples of a price is taken to be like the other clients. */
 const MIN_SAMPLES_FOR_A_CLIENT = 20;
 
 const sampleRow = z.object({
@@ -87,39 +87,48 @@ export async function recordedTraffic(
   };
 }
 
-/** Takes a client's requests in every minute to be like its requests in the sample. */
+/**
+ * Takes each request to be like the sampled ones of its recorded price. A sample names only one payer, so it cannot be
+ * matched by client alone: an address also pays for its unconfirmed keys, and a tenant for its users.
+ */
 function estimated(
   minutes: readonly ClientMinute[],
   samples: readonly RecordedSample[],
   prices: Prices,
 ): ClientMinute[] {
-  const planOf = new Map(minutes.map(({ clientId, plan }) => [clientId, plan]));
-  const profiles = <Key>(keyOf: (sample: RecordedSample) => Key, fewest: number) =>
+  const profiles = (keyOf: (sample: RecordedSample) => string, fewest: number) =>
     new Map(
       [...groupBy(samples, keyOf)]
         .filter(([, own]) => own.length >= fewest)
         .map(([key, own]) => [key, profileOf(own, prices)]),
     );
-  const byClient = profiles(({ clientId }) => clientId, MIN_SAMPLES_FOR_A_CLIENT);
-  const byPlan = profiles(({ clientId }) => planOf.get(clientId), 1);
-  const overall = profileOf(samples, prices);
+  const ofAnyone = profiles(({ requested }) => String(roundUp(requested)), 1);
+  const ofClient = profiles(
+    ({ requested, clientId }) => `${roundUp(requested)} ${clientId}`,
+    MIN_SAMPLES_FOR_A_CLIENT,
+  );
   return minutes.map((row) => {
-    const { scale, largest, shares } = byClient.get(row.clientId) ?? byPlan.get(row.plan) ?? overall;
-    return {
-      ...row,
-      points: row.points * scale,
-      peakSecond: row.peakSecond * scale,
-      largest,
-      byPrice: Object.fromEntries(shares.map(([price, share]) => [price, share * row.requests])),
-    };
+    const byPrice: Record<number, number> = {};
+    let [largest, before, after] = [0, 0, 0];
+    for (const [recorded, requests] of Object.entries(row.byPrice)) {
+      const profile = ofClient.get(`${recorded} ${row.clientId}`) ?? ofAnyone.get(recorded);
+      // A price with no sample, such as that of a page, stays as it is.
+      for (const [price, share] of profile?.shares ?? [[Number(recorded), 1]])
+        byPrice[price] = (byPrice[price] ?? 0) + share * requests;
+      largest = Math.max(largest, profile?.largest ?? Math.min(Number(recorded), row.largest));
+      before += requests * (profile?.meanBefore ?? 0);
+      after += requests * (profile?.meanAfter ?? 0);
+    }
+    const scale = before > 0 ? after / before : 1;
+    return { ...row, points: row.points * scale, peakSecond: row.peakSecond * scale, largest, byPrice };
   });
 }
 
 function profileOf(samples: readonly RecordedSample[], prices: Prices) {
   const requested = samples.map((sample) => requestedCost(sample, prices));
   return {
-    scale:
-      sum(samples.map((sample) => actualCost(sample, prices))) / sum(samples.map(({ actual }) => actual)),
+    meanBefore: sum(samples.map(({ actual }) => actual)) / samples.length,
+    meanAfter: sum(samples.map((sample) => actualCost(sample, prices))) / samples.length,
     largest: requested.reduce((a, b) => Math.max(a, b), 0),
     shares: [...groupBy(requested, roundUp)].map(
       ([price, { length }]) => [price, length / samples.length] as const,

@@ -3,6 +3,7 @@ import { expect, test } from 'vitest';
 import { parse, parseAllDocuments, stringify } from 'yaml';
 import { ADMIN_TOKEN } from '../support/admin.ts';
 import { newDatabase } from '../support/app.ts';
+import { clientOf } from '../support/client.ts';
 import { calibrated, fileWith, run, runExample, serve } from '../support/command.ts';
 
 const GUIDE = readFileSync('docs/metering/rollout.md', 'utf8');
@@ -32,6 +33,7 @@ test("the guide's policies lead from shadow mode to enforcing, and back", async 
   await expect.poll(() => command('usage', CLIENT), { timeout: 10_000 }).toMatch(/MAX_COST_EXCEEDED.*Shelf/s);
 
   for (let n = 0; n < 100; n++) await ours.query(SHELF);
+  await proxy.anonymous.query('{ __typename }');
   const learned = (await calibrated(['--url', proxy.url, '--admit', '90'], { ADMIN_TOKEN, CONFIG_FILE }))
     .policy;
   expect(learned).toMatchObject({
@@ -39,6 +41,9 @@ test("the guide's policies lead from shadow mode to enforcing, and back", async 
     pricing: { listSizes: { 'Book.reviews': expect.any(Number) } },
   });
   await save(learned);
+  // The key is not confirmed, so its address pays too, and that plan must allow its usual request.
+  const { cost } = await clientOf(`${proxy.endpoint}/explorer`).query(SHELF);
+  expect(learned.plans.anonymous.maxQueryCost).toBeGreaterThanOrEqual(cost.requestedQueryCost);
   expect((await command('clients', 'unverified')).split('\n')).toEqual([
     CLIENT,
     expect.stringMatching(/^key:/),
