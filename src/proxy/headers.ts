@@ -1,6 +1,6 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { holdsKey } from '../control-plane/clients/ids.ts';
-import { type Budget, budgetHeaders, nameOf } from '../cost-limit/index.ts';
+import { BUDGET_HEADERS, type Budget, budgetHeaders, nameOf } from '../cost-limit/index.ts';
 import type { Operation } from '../gateway/operation.ts';
 import type { Addresses } from '../http/address.ts';
 import type { Answer, HeaderLines } from './answer.ts';
@@ -28,6 +28,7 @@ const ALLOWED_UP = names(`accept authorization cookie x-api-key idempotency-key 
 const ALLOWED_DOWN = names(
   'content-type content-length content-encoding set-cookie www-authenticate retry-after',
 );
+const EXPOSED = BUDGET_HEADERS.join(', ');
 const RATE_LIMIT = /^(x-)?ratelimit(-|$)/;
 
 /** The lines that are meant for a message's final reader, and that `isKept` accepts. It gets the name in lower case. */
@@ -117,6 +118,9 @@ export class HeaderPolicy {
     const lines = endToEnd(answer.lines, answer.headers.connection, isKept);
     for (let at = 0; at < lines.length; at += 2) res.appendHeader(lines[at] ?? '', lines[at + 1] ?? '');
     if (isOurs) for (const header of Object.entries(budgetHeaders(budget))) res.setHeader(...header);
+    // The upstream's CORS does not know of our headers.
+    if (isOurs && isTransparent && answer.headers['access-control-allow-origin'])
+      res.appendHeader('Access-Control-Expose-Headers', EXPOSED);
     res.statusCode = answer.status;
     res.statusMessage = answer.statusText ?? '';
     res.sendDate = !isTransparent;

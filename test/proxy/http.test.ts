@@ -43,6 +43,21 @@ test('with no settings, an API at its own path keeps its session header, and is 
   expect(await proxy.metrics()).toContain('seconds_count{route="/graphql",status="200"} 1');
 });
 
+test("a page that the upstream's CORS allows may read the budget's headers", async () => {
+  const { url } = await listening(({ headers: { origin } }, res) => {
+    if (origin)
+      res
+        .setHeader('Access-Control-Allow-Origin', origin)
+        .setHeader('Access-Control-Expose-Headers', 'Shop-Token');
+    res.end(EMPTY);
+  });
+  const { endpoint } = await proxyTo(url, { schema: shop() });
+  const exposedTo = async (headers) =>
+    (await exchange(endpoint, headers)).headers['access-control-expose-headers'];
+  expect(await exposedTo({ origin: 'https://app.example' })).toMatch(/^Shop-Token, RateLimit, /);
+  expect(await exposedTo({})).toBeUndefined();
+});
+
 describe.for(Object.entries(MODES))('in %s mode', ([mode, policy]) => {
   test('a query is sent again if its connection is dropped, and a mutation is not', async () => {
     const proxy = await scriptedProxy(policy);
