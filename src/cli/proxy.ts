@@ -52,6 +52,7 @@ async function proxy(flags: ProxyFlags): Promise<void> {
     migrate: flags.migrate,
   });
   const { environment, log, policy: inForce } = gateway.services;
+  log.info({ mode: inForce.mode, upstream: upstream.origin + upstream.pathname }, 'Relaying');
   if (source.isIntrospected)
     log.warn(
       'Introspection does not carry @cost or @listSize. To use them, give --schema, or set pricing in CONFIG_FILE',
@@ -68,7 +69,7 @@ async function proxy(flags: ProxyFlags): Promise<void> {
     'See who uses what: npx cafesocial usage',
   ];
   const welcome = `
-Metering ${upstream.origin}${upstream.pathname} at ${gateway.url}/graphql, in ${inForce.mode} mode.
+Metering ${upstream.origin}${upstream.pathname} at ${gateway.url}${upstream.pathname}, in ${inForce.mode} mode.
 ${advice.filter(Boolean).join('\n')}
 `;
   await runGateway(gateway, environment.databaseUrl ? undefined : welcome);

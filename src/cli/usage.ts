@@ -116,7 +116,7 @@ async function showClient(clientId: string, span: Span, flags: UsageFlags): Prom
   const tables = [
     [totalColumns(used)],
     used.refusals.map(({ outcome, reason, requests }) => ({
-      'not served': outcome.toLowerCase(),
+      outcome: outcome.toLowerCase(),
       reason,
       requests,
     })),
