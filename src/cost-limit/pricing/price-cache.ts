@@ -28,16 +28,16 @@ export class PriceCache {
     this.#slicingArguments = new Set(slicers.map(([argument]) => argument?.name));
   }
 
-  get(operation: Operation): Price | undefined {
-    return this.#prices.get(this.#keyOf(operation));
-  }
-
-  set(operation: Operation, price: Price): void {
+  get(operation: Operation, workOut: () => Price): Price {
     const key = this.#keyOf(operation);
-    if (key.length > MAX_KEY_LENGTH) return;
+    if (key.length > MAX_KEY_LENGTH) return workOut();
+    const known = this.#prices.get(key);
+    if (known) return known;
+    const price = workOut();
     // A response key is a slice of the document's text, and keeps all of it in memory.
     const characters = key.length + (operation.definition.loc?.source.body.length ?? 0);
     this.#prices.set(key, price, { size: 2 * characters + BYTES_PER_FIELD * (1 + price.fieldCosts.size) });
+    return price;
   }
 
   #keyOf(operation: Operation): string {

@@ -57,12 +57,9 @@ export class Pricer {
   }
 
   cachedPrice(operation: Operation, context?: object): Price {
-    const known = this.#cache.get(operation);
-    if (known) return known;
-    const price = this.price(operation, context);
+    const workOut = () => this.price(operation, context);
     // An estimator may read any argument, or the context.
-    if (this.priceList.estimators.length === 0) this.#cache.set(operation, price);
-    return price;
+    return this.priceList.estimators.length > 0 ? workOut() : this.#cache.get(operation, workOut);
   }
 }
 
