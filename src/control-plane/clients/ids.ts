@@ -1,6 +1,6 @@
 import { serialIds } from '../../platform/graphql/ids.ts';
 
-export const isAddressId = (id: string) => id.startsWith('ip:');
+const isAddressId = (id: string) => id.startsWith('ip:');
 
 const ESSENTIAL = 'essential:';
 
@@ -30,6 +30,11 @@ export const KEY_PREFIX = 'csk_';
 /** Whether a text holds one of the gateway's keys, however it was quoted or prefixed. */
 export function holdsKey(text: string): boolean {
   return /^csk_|csk_[\w-]{43}/.test(text);
+}
+
+/** Empties each string of a JSON text that holds one of the gateway's keys. */
+export function withoutKeys(json: string | undefined): string | undefined {
+  return json?.includes(KEY_PREFIX) ? json.replace(/"[^"\\]{0,20}csk_[\w-]{43}"/g, '""') : json;
 }
 
 export const endpointIds = serialIds('webhook endpoint', 'whk_');

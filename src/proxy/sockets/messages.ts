@@ -1,3 +1,4 @@
+import { withoutKeys } from '../../control-plane/clients/ids.ts';
 import type { Operation } from '../../gateway/operation.ts';
 import { isInvalidDocument, type Pipeline } from '../../gateway/pipeline.ts';
 import type { SocketClient } from '../../gateway/subscriptions/socket-client.ts';
@@ -47,6 +48,7 @@ export class SocketMessages {
 
   async fromClient(text: string, { type, id, payload }: Record<string, unknown>): Promise<Reaction> {
     const { start, stop } = this.#names;
+    // The gateway's own keys, which may be among the parameters of `connection_init`, are not for the upstream.
     if (HARMLESS.has(type))
       return { toUpstream: [written({ type }, withoutKeys(membersOf(text).get('payload')))] };
     const hasId = typeof id === 'string' || typeof id === 'number';
@@ -120,9 +122,4 @@ export class SocketMessages {
 function written(head: object, payload?: string): string {
   const text = JSON.stringify(head);
   return payload === undefined ? text : `${text.slice(0, -1)},"payload":${payload}}`;
-}
-
-/** The gateway's own API keys, which may be among the parameters of `connection_init`, are not for the upstream. */
-export function withoutKeys(json: string | undefined): string | undefined {
-  return json?.includes('csk_') ? json.replace(/"[^"\\]{0,20}csk_[\w-]{43}"/g, '""') : json;
 }

@@ -1,19 +1,13 @@
 import type { IncomingMessage } from 'node:http';
 import type { RawData, WebSocket } from 'ws';
+import { withoutKeys } from '../../control-plane/clients/ids.ts';
 import { rejected } from '../../cost-limit/index.ts';
 import type { OpenStreams } from '../../gateway/subscriptions/open-streams.ts';
 import type { SocketClient } from '../../gateway/subscriptions/socket-client.ts';
 import type { Logger } from '../../platform/log.ts';
 import { parseOrNothing } from '../../utils/exact-json.ts';
 import { asRecord } from '../../utils/is-record.ts';
-import {
-  BAD_REQUEST,
-  type MessageParts,
-  PROTOCOLS,
-  type Reaction,
-  SocketMessages,
-  withoutKeys,
-} from './messages.ts';
+import { BAD_REQUEST, type MessageParts, PROTOCOLS, type Reaction, SocketMessages } from './messages.ts';
 
 const [GOING_AWAY, FORBIDDEN] = [1001, 4403];
 /** These say how a socket ended, and cannot be sent. */
