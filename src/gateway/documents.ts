@@ -60,8 +60,7 @@ export class Documents {
       this.#validated.set(document, validated);
     }
     // A plugin may add a rule for some requests only.
-    const added = rules === specifiedRules ? [] : rules.slice(specifiedRules.length);
-    const key = added.map(({ name }) => `(${name})`).join();
+    const key = String(rules.slice(specifiedRules.length).map(({ name }) => `(${name})`));
     let errors = validated.errorsByRules.get(key);
     if (!errors) {
       errors = this.#guard.validator(client, validator)(schema, document, rules);

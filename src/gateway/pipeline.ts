@@ -272,7 +272,7 @@ export class Pipeline {
 }
 
 /** The client's own refusal, unless its mode lets that pass. */
-export function refusalInForce({ refusal, mode }: GatewayClient): Refusal | undefined {
+function refusalInForce({ refusal, mode }: GatewayClient): Refusal | undefined {
   return refusal && isEnforced(mode, refusal.isWaivable) ? refusal : undefined;
 }
 
