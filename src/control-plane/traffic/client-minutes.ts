@@ -11,7 +11,8 @@ const BUSIEST_CLIENTS = 100;
 
 export type ClientMinute = Omit<typeof clientMinutes.$inferSelect, 'id' | 'writerId' | 'minute'>;
 
-type Counts = Omit<ClientMinute, 'points' | 'peakSecond'> & { readonly bySecond: Map<number, number> };
+/** With the latest second in which the client was charged, and its points so far. */
+type Counts = ClientMinute & { second: number; inSecond: number };
 
 /** Adds up one minute's requests for each client. */
 export class ClientMinutes {
@@ -21,22 +22,21 @@ export class ClientMinutes {
     let counts = this.#byClient.get(clientId);
     if (!counts) {
       if (this.#byClient.size >= MAX_CLIENTS) return;
-      counts = { clientId, plan, requests: 0, largest: 0, bySecond: new Map() };
+      counts = { clientId, plan, requests: 0, largest: 0, points: 0, peakSecond: 0, second: 0, inSecond: 0 };
       this.#byClient.set(clientId, counts);
     }
     counts.requests++;
     counts.largest = Math.max(counts.largest, requested);
+    counts.points += points;
     const second = Math.floor((at % PERIOD_MS.minute) / 1000);
-    counts.bySecond.set(second, (counts.bySecond.get(second) ?? 0) + points);
+    counts.inSecond = points + (second === counts.second ? counts.inSecond : 0);
+    counts.second = second;
+    counts.peakSecond = Math.max(counts.peakSecond, counts.inSecond);
   }
 
   /** Each plan's busiest clients, and one row for its others. */
   rows(): ClientMinute[] {
-    const all = [...this.#byClient.values()].map(({ bySecond, ...counts }) => ({
-      ...counts,
-      points: [...bySecond.values()].reduce((total, points) => total + points, 0),
-      peakSecond: Math.max(...bySecond.values()),
-    }));
+    const all = [...this.#byClient.values()].map(({ second: _, inSecond: __, ...counts }) => counts);
     return [...groupBy(all, ({ plan }) => plan).values()].flatMap((clients) => {
       const quieter = clients.sort((a, b) => b.points - a.points).splice(BUSIEST_CLIENTS);
       return quieter.length > 0

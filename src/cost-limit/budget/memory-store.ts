@@ -23,6 +23,7 @@ export interface MemoryStoreOptions {
 
 /** Calls in all windows together, for each bucket that the store may hold. */
 const CALLS_PER_BUCKET = 10;
+const SWEEP_EVERY_MS = 1000;
 
 /** Budgets for one process. */
 export function memoryStore(options?: MemoryStoreOptions): BudgetStore {
@@ -37,6 +38,7 @@ export class MemoryStore implements BudgetStore {
   readonly #days: LRUCache<string, DailyUse>;
   readonly #months: LRUCache<string, MonthlyUse>;
   readonly #windows: LRUCache<string, number[]>;
+  #sweptAt = 0;
 
   constructor({ maxBuckets = 100_000, clock = Date.now }: MemoryStoreOptions = {}) {
     this.#clock = clock;
@@ -121,7 +123,15 @@ export class MemoryStore implements BudgetStore {
     else this.#buckets.delete(key);
     if (allowance.dailyQuota != null) this.#days.set(key, { day, used });
     if (month) this.#months.set(key, month);
+    if (Math.abs(now - this.#sweptAt) >= SWEEP_EVERY_MS) this.#sweep(now);
     return balance;
+  }
+
+  /** Forgets the least recently used buckets that have refilled, since most callers never come back. */
+  #sweep(now: number): void {
+    this.#sweptAt = now;
+    while ((this.#buckets.rvalues().next().value?.fullAt ?? Number.POSITIVE_INFINITY) <= now)
+      this.#buckets.pop();
   }
 
   #callsIn(charge: Charge, { name, ms }: Window, now: number): number[] {
