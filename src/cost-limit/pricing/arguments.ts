@@ -6,6 +6,7 @@ import {
   isInputObjectType,
 } from 'graphql';
 import { isRecord } from '../../utils/is-record.ts';
+import { entryOf } from '../../utils/map-entry.ts';
 import type { Operation } from './operation.ts';
 import type { PriceList } from './price-list.ts';
 import { type Field, type Input, isList, writtenArguments } from './schema-elements.ts';
@@ -27,6 +28,7 @@ export function createArgumentReader(
 ): ArgumentReader {
   const givenByNode = new Map<FieldNode | DirectiveNode, Values>();
   const contentCosts = new Map<object, number>();
+  const weighedFields = new Map<GraphQLNamedInputType, readonly Input[]>();
 
   function given(node: FieldNode | DirectiveNode): Values {
     const values = givenByNode.get(node) ?? writtenArguments(node, operation.writtenVariables);
@@ -64,8 +66,20 @@ export function createArgumentReader(
   }
 
   function fieldsCost(type: GraphQLNamedInputType, value: unknown): number {
-    if (!isInputObjectType(type) || !isRecord(value)) return 0;
-    return once(value, () => inputsCost(Object.values(type.getFields()), value));
+    const fields = weighedFieldsOf(type);
+    return fields.length > 0 && isRecord(value) ? once(value, () => inputsCost(fields, value)) : 0;
+  }
+
+  /** Most fields of an input are free scalars, and a list may hold thousands of such inputs. */
+  function weighedFieldsOf(type: GraphQLNamedInputType): readonly Input[] {
+    return entryOf(weighedFields, type, () =>
+      isInputObjectType(type) ? Object.values(type.getFields()).filter(mayCost) : [],
+    );
+  }
+
+  function mayCost(field: Input): boolean {
+    const type = getNamedType(field.type);
+    return weights.has(field) || weights.has(type) || isInputObjectType(type);
   }
 
   function typeWeight(type: GraphQLNamedInputType): number {

@@ -109,6 +109,6 @@ export function createFieldCollector(
     }
 
     for (const selectionSet of selectionSets) collect(selectionSet, immediate);
-    return groups.flatMap((group) => [...group.values()]);
+    return groups.length === 1 ? immediate.values() : groups.flatMap((group) => [...group.values()]);
   };
 }

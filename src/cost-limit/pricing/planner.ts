@@ -74,7 +74,8 @@ class Planner {
       assertKeyAllowed(type, nodes, use);
       fields.push(this.#field(key, definition, nodes, use, handed));
     }
-    return { fields, ...extentOf(fields) };
+    const { depth, expandedFields } = extentOf(fields);
+    return { fields, depth, expandedFields };
   }
 
   #field(
@@ -90,7 +91,8 @@ class Planner {
     const branches = isCompositeType(type) ? this.#branches(type, nodes, handsDown) : [];
     const hasItems = isList(definition);
     const weighing = weighField(this.#prices, { definition, use, branches });
-    const unread = this.#prices.chargeUnreadPages ? unreadItems(branches, handsDown.filter(isKnown)) : 0;
+    const isPage = this.#prices.chargeUnreadPages && handsDown.length > 0;
+    const unread = isPage ? unreadItems(branches, handsDown.filter(isKnown)) : 0;
     return {
       key,
       definition,
@@ -100,7 +102,9 @@ class Planner {
       sizeOrigin: hasItems ? sizeOrigin : undefined,
       pageSize,
       fixed: this.#arguments.cost(definition, given) + this.#arguments.directivesCost(nodes) + unread,
-      ...weighing,
+      weight: weighing.weight,
+      floor: weighing.floor,
+      branches: weighing.branches,
       // Introspection has a flat price, and so no branches: it adds no depth, but its fields do count.
       depth: 1 + extentOf(weighing.branches).depth,
       expandedFields: 1 + extentOf(branches).expandedFields,
@@ -110,16 +114,18 @@ class Planner {
   #size(definition: Field, given: Record<string, unknown>, handed: readonly HandedSize[]) {
     const sizing = this.#prices.sizings.get(definition);
     const guess: Size = { size: this.#prices.defaultListSize, source: 'guess', levelsUp: 0 };
-    const { pageSize, ...own }: OwnSize =
-      (sizing && ownSize(definition, sizing, given, this.#sizeRules)) ?? guess;
-    const mine = handed.filter(({ path }) => path[0] === definition.name);
-    const handsDown: HandedSize[] = [
-      ...mine.flatMap((each) => (each.path.length > 1 ? { ...each, path: each.path.slice(1) } : [])),
-      ...(sizing?.sizedPaths.map((path) => ({ ...own, path })) ?? []),
-    ].map((each) => ({ ...each, levelsUp: each.levelsUp + 1 }));
-    const candidates = [...mine.filter(({ path }) => path.length === 1), own];
+    const own: OwnSize = (sizing && ownSize(definition, sizing, given, this.#sizeRules)) ?? guess;
+    const candidates: Size[] = [];
+    const handsDown: HandedSize[] = [];
+    for (const each of handed) {
+      if (each.path[0] !== definition.name) continue;
+      if (each.path.length === 1) candidates.push(each);
+      else handsDown.push(handedDown(each, each.path.slice(1)));
+    }
+    candidates.push(own);
+    for (const path of sizing?.sizedPaths ?? []) handsDown.push(handedDown(own, path));
     const { size, source, levelsUp } = candidates.find(isKnown) ?? candidates[0] ?? own;
-    return { count: size, sizeOrigin: { source, levelsUp }, pageSize, handsDown };
+    return { count: size, sizeOrigin: { source, levelsUp }, pageSize: own.pageSize, handsDown };
   }
 
   #branches(
@@ -127,8 +133,11 @@ class Planner {
     nodes: MergedField,
     handed: readonly HandedSize[],
   ): readonly Branch[] {
-    const sets = nodes.flatMap((node) => node.selectionSet ?? []);
-    const shape = `${type.name} ${sets.map((set) => this.#idOf(set))} ${handed.map(({ path, size, source, levelsUp }) => [path, size, source, levelsUp])}`;
+    const sets = nodes.map(({ selectionSet }) => selectionSet).filter((set) => set !== undefined);
+    let shape = type.name;
+    for (const set of sets) shape += ` ${this.#idOf(set)}`;
+    for (const { path, size, source, levelsUp } of handed)
+      shape += `,${path.join('.')} ${size} ${source} ${levelsUp}`;
     const known = this.#branchesByShape.get(shape);
     if (known) return known;
 
@@ -136,13 +145,13 @@ class Planner {
     const possibleTypes = isAbstractType(type) ? this.#prices.schema.getPossibleTypes(type) : [type];
     for (const possible of possibleTypes) {
       const weight = this.#prices.weights.get(possible) ?? this.#prices.weights.get(type) ?? 1;
-      const selection = this.selection(possible, sets, handed);
+      const { fields, depth, expandedFields } = this.selection(possible, sets, handed);
       // An estimator may tell apart two types that our rule prices alike.
       const isAlone = possibleTypes.length === 1 || this.#prices.estimators.length > 0;
-      const likeness = isAlone ? possible.name : `${weight} ${this.#signature(selection)}`;
+      const likeness = isAlone ? possible.name : `${weight} ${this.#signature(fields)}`;
       const group = groups.get(likeness);
       if (group) group.types.push(possible);
-      else groups.set(likeness, { ...selection, weight, types: [possible] });
+      else groups.set(likeness, { fields, depth, expandedFields, weight, types: [possible] });
     }
     const branches = [...groups.values()];
     this.#branchesByShape.set(shape, branches);
@@ -150,13 +159,13 @@ class Planner {
   }
 
   /** Equal for two selections that price every response alike. */
-  #signature({ fields }: Selection): string {
-    return fields
-      .map(({ key, definition, sizeOrigin, count, weight, floor, fixed, branches }) => {
-        const beneath = branches.map((branch) => `${branch.weight}@${this.#idOf(branch.fields)}`);
-        return [key, definition.name, sizeOrigin?.source, count, weight, floor, fixed, ...beneath].join();
-      })
-      .join(' ');
+  #signature(fields: Selection['fields']): string {
+    let signature = '';
+    for (const { key, definition, sizeOrigin, count, weight, floor, fixed, branches } of fields) {
+      signature += `,${key} ${definition.name} ${sizeOrigin?.source} ${count} ${weight} ${floor} ${fixed}`;
+      for (const branch of branches) signature += ` ${branch.weight}@${this.#idOf(branch.fields)}`;
+    }
+    return signature;
   }
 
   #idOf(part: object): number {
@@ -167,6 +176,10 @@ class Planner {
 }
 
 const isKnown = ({ source }: Size) => source !== 'guess';
+
+function handedDown({ size, source, levelsUp }: Size, path: HandedSize['path']): HandedSize {
+  return { size, source, levelsUp: levelsUp + 1, path };
+}
 
 /** The size of a page whose `pageInfo` is selected without any of its items. Otherwise 0. */
 function unreadItems(branches: readonly Branch[], sizes: readonly HandedSize[]): number {

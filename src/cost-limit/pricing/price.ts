@@ -55,11 +55,11 @@ export function pricePlan(
   const estimated = new Set<PlannedField>();
   const plannedFields = new Map<FieldNode, PlannedField>();
   // The library coerces arguments, which fails on unknown or coerced values. Our rule has already read them.
-  const needsArguments = estimators.length > 0;
+  const hasEstimators = estimators.length > 0;
 
   function selectionSetOf(fields: Branch['fields']): SelectionSetNode {
     const selections = fields.map((field) => {
-      const { kind, name, arguments: given } = needsArguments ? field.node : WITHOUT_ARGUMENTS;
+      const { kind, name, arguments: given } = hasEstimators ? field.node : WITHOUT_ARGUMENTS;
       const node = { kind, name, arguments: given };
       plannedFields.set(node, field);
       return node;
@@ -75,12 +75,16 @@ export function pricePlan(
     return cost;
   }
 
+  function estimateOf({ node, branches }: PlannedField, args: ComplexityEstimatorArgs): number | undefined {
+    const childComplexity = Math.max(0, ...branches.map(selectionCost));
+    return firstEstimate(estimators, { ...args, node, childComplexity });
+  }
+
   const estimator: ComplexityEstimator = (args) => {
     const field = plannedFields.get(args.node);
     if (!field) return undefined;
     for (const branch of field.branches) branchCosts.set(branch, branch.weight + selectionCost(branch));
-    const childComplexity = Math.max(0, ...field.branches.map(selectionCost));
-    const estimate = firstEstimate(estimators, { ...args, node: field.node, childComplexity });
+    const estimate = hasEstimators ? estimateOf(field, args) : undefined;
     if (estimate !== undefined) estimated.add(field);
     fieldCosts.set(field, estimate ?? costByRule(field, branchCosts));
     return fieldCosts.get(field);
@@ -100,7 +104,7 @@ export function pricePlan(
   })(validation);
   counter.onOperationDefinitionEnter({
     ...definition,
-    variableDefinitions: needsArguments ? definition.variableDefinitions : [],
+    variableDefinitions: hasEstimators ? definition.variableDefinitions : [],
     selectionSet: selectionSetOf(plan.fields),
   });
   return { requested: wholePoints(counter.complexity), plan, fieldCosts, branchCosts, estimated };

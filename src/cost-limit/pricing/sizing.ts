@@ -57,7 +57,7 @@ export interface Size extends SizeOrigin {
 }
 
 export interface OwnSize extends Size {
-  readonly pageSize?: PageSize;
+  readonly pageSize?: PageSize | undefined;
 }
 
 /** A size that an ancestor hands to the list at `path` beneath it. */
@@ -122,7 +122,7 @@ export function ownSize(
     const size = Math.min(largest, Number.MAX_VALUE);
     const argument = slicer.map(({ name }) => name);
     const pageSize = { argument, size, isWritten: valueAt(given, argument) != null };
-    return { size, source: 'argument', levelsUp: 0, ...(!slicer.some(isList) && { pageSize }) };
+    return { size, source: 'argument', levelsUp: 0, pageSize: slicer.some(isList) ? undefined : pageSize };
   }
   if (slicerRequired) {
     const names = slicers.map((slicer) => `"${dottedName(slicer)}"`).join(' or ');

@@ -47,7 +47,10 @@ export function weighField(
       ? { weight: 0, floor: 1, branches }
       : { weight: charged(weight), floor, branches };
   }
-  const weighed = branches.map((branch) => ({ ...branch, weight: charged(own ?? branch.weight) }));
+  const weighed = branches.map((branch) => {
+    const weight = charged(own ?? branch.weight);
+    return weight === branch.weight ? branch : { ...branch, weight };
+  });
   const heaviest = weighed.length > 0 ? Math.max(...weighed.map(({ weight }) => weight)) : charged(own ?? 1);
   return { weight: heaviest, floor, branches: weighed };
 }
