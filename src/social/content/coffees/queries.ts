@@ -10,12 +10,14 @@ import type { Seen, Viewer } from '../../core/visibility/viewer.ts';
 import { wordsOf } from '../../core/words.ts';
 import { postList, postListing } from '../posts/queries.ts';
 
-export type Coffee = Seen<typeof coffees.$inferSelect>;
+const { sortName: _, searchWords: __, ...coffeeColumns } = getTableColumns(coffees);
 
-export const findCoffee = lookup('text', (select) => select(getTableColumns(coffees), coffees, coffees.id));
+export type Coffee = Seen<Pick<typeof coffees.$inferSelect, keyof typeof coffeeColumns>>;
+
+export const findCoffee = lookup('text', (select) => select(coffeeColumns, coffees, coffees.id));
 
 const idText = z.string().refine((id) => coffeeIds.read(id));
-const coffeeList = tableList('coffee', byName(text(0, 4000), idText), coffees, () => coffees);
+const coffeeList = tableList('coffee', byName(text(0, 4000), idText), coffees, () => coffeeColumns);
 
 const coffeesLike = rootPages(coffeeList, () => ({
   from: coffees,

@@ -8,6 +8,7 @@ const MAX_LENGTH = 100;
 
 /** Returns each hashtag once, in order of appearance. */
 export function hashtagsIn(body: string): string[] {
+  if (!body.includes('#')) return [];
   // "#one#two" is two hashtags.
   const spaced = body.replace(/(?<=#[\p{L}\p{M}\p{N}_]{1,100})#/gu, ' #');
   const names = Array.from(spaced.matchAll(HASHTAG), ([hashtag]) => hashtagName(hashtag));

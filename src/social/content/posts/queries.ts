@@ -1,8 +1,8 @@
-import { eq, getTableColumns, type SQL, sql } from 'drizzle-orm';
+import { eq, type SQL, sql } from 'drizzle-orm';
 import { NEWEST_FIRST } from '../../core/paging/cursor.ts';
 import type { Listing } from '../../core/paging/listing.ts';
 import { nestedPages, rootPages, tableList } from '../../core/paging/pages.ts';
-import { posts } from '../../core/tables/content.ts';
+import { postColumns, posts } from '../../core/tables/content.ts';
 import { lookup } from '../../core/visibility/batched.ts';
 import {
   isPublished,
@@ -12,8 +12,6 @@ import {
   type ViewerId,
 } from '../../core/visibility/rules.ts';
 import { onlyIf, userDetail } from '../../people/users/queries.ts';
-
-const { search: _, delivery: __, ...postColumns } = getTableColumns(posts);
 
 export const findPost = lookup('bigint', (select, viewerId) =>
   select(postColumns, posts, posts.id).where(seesPost(viewerId, posts)),

@@ -1,4 +1,4 @@
-import { sql } from 'drizzle-orm';
+import { getTableColumns, sql } from 'drizzle-orm';
 import {
   bigint,
   boolean,
@@ -102,7 +102,12 @@ export const posts = pgTable(
   ],
 );
 
-export type PostRow = Omit<typeof posts.$inferSelect, 'search' | 'delivery'>;
+const { search: _, delivery: __, revision, wasPublished, isTakenDown, ...shown } = getTableColumns(posts);
+
+/** The columns that readers are shown. Drizzle takes time over each one of each row. */
+export const postColumns = shown;
+
+export type PostRow = Pick<typeof posts.$inferSelect, keyof typeof postColumns>;
 
 export const postReference = (name: string) =>
   reference(name)
