@@ -1,5 +1,6 @@
 import type { z } from 'zod';
 import type { Migrations } from '../platform/database/database.ts';
+import { assertMigrated } from '../platform/database/migrations.ts';
 import { createLogger, type Logger } from '../platform/log.ts';
 import { Directory } from './clients/directory.ts';
 import { Plans } from './clients/plans.ts';
@@ -17,7 +18,7 @@ export interface ProcessOptions<Sections extends z.ZodRawShape = z.ZodRawShape>
   readonly env?: Readonly<Record<string, string | undefined>>;
   /** The application's own Drizzle migrations. They run after the gateway's. */
   readonly migrations?: Migrations;
-  /** False leaves the database as it is. */
+  /** False leaves the database as it is, and fails if the gateway's tables are not up to date. */
   readonly migrate?: boolean;
   /** A pino logger. By default, JSON lines on standard output, at `LOG_LEVEL`. */
   readonly log?: Logger;
@@ -38,6 +39,7 @@ export async function openResources<Sections extends z.ZodRawShape>(options: Pro
   const stores = await openStores(environment, policy, log);
   try {
     if (migrate) await stores.migrate(migrations ? [GATEWAY_MIGRATIONS, migrations] : [GATEWAY_MIGRATIONS]);
+    else await assertMigrated(stores.db, GATEWAY_MIGRATIONS);
   } catch (error) {
     await stores.close();
     throw error;

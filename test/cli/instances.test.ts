@@ -175,6 +175,8 @@ describe.skipIf(!programs.redis || !programs.postgres)('on PostgreSQL and Redis'
 
   test('migrate prepares a database for serve --no-migrate', async () => {
     const env = await production({}, { isMigrated: false });
+    const refusal = { code: 2, output: expect.stringContaining('Run "cafesocial migrate"') };
+    expect(await runHere(['serve', '--no-migrate'], env)).toEqual(refusal);
     expect(await runHere(['migrate'], env)).toEqual({ code: 0, output: 'The database is up to date.\n' });
     const gateway = await serve(env, ['serve', '--no-migrate']);
     expect(await gateway.anonymous.data('{ coffees { nodes { id } } }')).toEqual({ coffees: { nodes: [] } });

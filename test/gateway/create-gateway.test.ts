@@ -135,6 +135,7 @@ test.for([
   [{ context: {}, setup: () => ({ context: {} }) }, '"context" is both an option'],
   [{ setup: () => ({ identity() {} }) }, 'unknown key "identity"'],
   [{ jobs: { greet() {} } }, 'expected a list'],
+  [{ migrations: { name: 'shop', folder: './missing' } }, 'Cannot read the migrations in ./missing'],
 ])('a mistake in the application stops the start: %#', async ([given, message]) => {
   const create = (options) => createGateway({ ...options, schema, ...given });
   await expect(appForTest({ create })).rejects.toThrow(message);

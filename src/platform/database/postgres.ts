@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { drizzle } from 'drizzle-orm/postgres-js';
-import { migrate } from 'drizzle-orm/postgres-js/migrator';
 import postgres from 'postgres';
 import { InputError, messageOf } from '../errors.ts';
 import { migrateJobs } from '../jobs/boss.ts';
-import { type DatabaseConnection, GATEWAY_SCHEMA, type Migrations, type PoolLimits } from './database.ts';
+import type { DatabaseConnection, Migrations, PoolLimits } from './database.ts';
+import { applyMigrations } from './migrations.ts';
 import { isReadOnlyError } from './outage.ts';
 
 /** The id of the advisory lock for migrations. Every release must use the same number. */
@@ -102,12 +102,7 @@ async function migrateAlone(url: string, sets: readonly Migrations[], isPooled: 
 
 export async function migrateOn(session: postgres.Sql, sets: readonly Migrations[]): Promise<void> {
   const db = drizzle(session);
-  for (const { name, folder } of sets)
-    await migrate(db, {
-      migrationsFolder: folder,
-      migrationsSchema: GATEWAY_SCHEMA,
-      migrationsTable: `${name}_migrations`,
-    });
+  for (const set of sets) await applyMigrations(db, set);
   await migrateJobs({ db, runScript: (script) => runScript(session, script) });
 }
 
