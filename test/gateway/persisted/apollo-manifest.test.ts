@@ -130,15 +130,13 @@ test('a text that has matched is refused once its document leaves the manifest',
 test("unknown texts use up their client's free allowance", async () => {
   keepBusy();
   const options = optionsFor(MANIFEST);
-  const { anonymous } = await appForTest({
-    ...options,
-    policy: { ...options.policy, limits: { freeMsPerSecond: 1 } },
-  });
-  const unknown = async (client) => (await client.query(`{ ${'a '.repeat(7000)} }`)).error.extensions;
-  // On a busy machine, even the first text can use up so small an allowance.
-  expect((await unknown((await appForTest(options)).anonymous)).code).toBe('PERSISTED_QUERY_REQUIRED');
+  // A client is refused only if one piece of work takes over 30 ms. Reading this body counts as less, and parsing it as far more.
+  const limits = { freeMsPerSecond: 10, maxTokens: 300_000, maxDocumentBytes: 500_000 };
+  const { anonymous } = await appForTest({ ...options, policy: { ...options.policy, limits } });
+  const unknown = async (fields) => (await anonymous.query(`{ ${'a '.repeat(fields)} }`)).error.extensions;
+  expect((await unknown(1)).code).toBe('PERSISTED_QUERY_REQUIRED');
   await vi.waitFor(
-    async () => expect(await unknown(anonymous)).toMatchObject({ code: 'RATE_LIMITED', budget: 'parsing' }),
+    async () => expect(await unknown(220_000)).toMatchObject({ code: 'RATE_LIMITED', budget: 'parsing' }),
     50_000,
   );
 });
