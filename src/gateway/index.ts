@@ -1,5 +1,5 @@
 export { type Identify, invalidCredential } from '../control-plane/clients/identify.ts';
-export type { GatewayClient, Identity } from '../control-plane/clients/payers.ts';
+export { type GatewayClient, type Identity, suspension } from '../control-plane/clients/payers.ts';
 export {
   type ControlPlaneOptions,
   createControlPlane,

@@ -49,6 +49,12 @@ export class Credentials<Holder extends object> {
     return this.#holders.get(hash) ?? this.#holders.fetch(hash);
   }
 
+  /** The holder as the database has it now. */
+  reread(hash: string): Promise<Holder | undefined> {
+    this.forget(hash);
+    return this.#holders.fetch(hash);
+  }
+
   /** Whether this process has issued the secret, or verified it successfully, in the last 24 hours. */
   isFamiliar(secret: string): boolean {
     return this.#familiar.has(sha256(secret));

@@ -1,3 +1,4 @@
+import { sql } from 'drizzle-orm';
 import { describe, expect, test } from 'vitest';
 import { hashPassword } from '../../src/social/people/accounts/passwords.ts';
 import { moderationSchema } from '../../src/social/safety/screening/policy.ts';
@@ -158,6 +159,37 @@ test('the queue is paged oldest first', async () => {
   }
   expect(seen.slice(-3)).toEqual(ids);
   expect(new Set(seen).size).toBe(seen.length);
+});
+
+describe('while a session is still cached', () => {
+  const write = (member) => member.query('mutation { createPost(input: { body: "Late." }) { id } }');
+
+  test('a suspended member cannot write, and can leave', async () => {
+    const [member, moderator] = await people();
+    await publish(member);
+    await moderator.data(`mutation { suspendMember(userId: "${member.id}", reason: "Spam.") }`);
+    expect(await write(member)).toMatchObject({
+      status: 403,
+      body: {
+        errors: [{ extensions: { code: 'CLIENT_SUSPENDED', reason: 'Spam.' } }],
+        extensions: { cost: { charged: 0 } },
+      },
+    });
+    expect(await member.data('mutation { logOut }')).toEqual({ logOut: true });
+  });
+
+  test.for([
+    ['createPost(input: { body: "Late." }) { id }', 'INVALID_CREDENTIAL'],
+    [
+      'logIn(input: { email: "nobody@example.com", password: "not the password" }) { token }',
+      'UNAUTHENTICATED',
+    ],
+  ])('with a token that another instance has revoked, %s gets %s', async ([field, code]) => {
+    const member = await app.member();
+    await publish(member);
+    await app.db.execute(sql`delete from tokens where 'usr_' || user_id = ${member.id}`);
+    expect((await member.query(`mutation { ${field} }`)).code).toBe(code);
+  });
 });
 
 test('reading and writing are separate scopes', async () => {

@@ -147,7 +147,8 @@ function commonScopes(ofKey: string | null | undefined, ofUser: Identity['scopes
   return ofKey ? (ofUser ?? [ofKey]).filter((scope) => scope === ofKey) : ofUser;
 }
 
-function suspension(suspended: string, reason: string | null | undefined): Refusal {
+/** `suspended` says what is, such as a partner or an account. */
+export function suspension(suspended: string, reason: string | null | undefined): Refusal {
   const [code, kind] = ['CLIENT_SUSPENDED', 'forbidden'] as const;
   if (suspended !== 'account' || !reason)
     return { code, kind, message: `This ${suspended} is suspended. Ask the API's operator why.` };

@@ -22,6 +22,7 @@ import { useSignUpCheck } from '../people/accounts/sign-up-check.ts';
 import { closeEffects, openEffects } from './effects.ts';
 import { parseSocialEnvironment } from './environment.ts';
 import { fileRoutes } from './file-routes.ts';
+import { useFreshSession } from './fresh-session.ts';
 import { identifyMembers } from './identify.ts';
 import { socialJobs } from './jobs.ts';
 import { oauthRoutes } from './oauth/routes.ts';
@@ -96,6 +97,7 @@ export function createCafeSocial(options: CafeSocialOptions, prepare?: Prepare) 
         plugins: [
           useJit(),
           useReadScope(),
+          useFreshSession(sessions),
           useSignUpCheck(db),
           databaseShares.plugin,
           usePublicCaching(isPersonal),

@@ -50,6 +50,11 @@ export class Sessions {
     return this.tokens.isOfThisKind(token) ? this.tokens : this.grants.accessTokens;
   }
 
+  /** Undefined if the session has ended. */
+  reread({ tokenHash, partnerId }: Session): Promise<Session | undefined> {
+    return (partnerId ? this.grants.accessTokens : this.tokens).reread(tokenHash);
+  }
+
   /** Also revokes the member's expired tokens, and the least recently used ones beyond the limit. */
   async issue(tx: Database, memberId: number, userAgent?: string): Promise<string> {
     const { secret, hash } = this.tokens.generate();
