@@ -41,7 +41,7 @@ for (const perSecond of [100, 1000]) {
   const [start, cpuBefore] = [Date.now() - HOURS * 3_600_000, process.cpuUsage()];
   for (let n = 0; n < requests; n++) {
     const [receipt, quote] = receipts[n % receipts.length];
-    recorder.add(receipt, quote, start + Math.floor((1000 * n) / perSecond));
+    recorder.add(receipt, quote, start + Math.floor((1000 * n) / perSecond), receipt.operationName);
     if (n % (5 * perSecond) === 0)
       await recorder.write(n % (60 * perSecond) ? 'full' : 'all', (write) => write.then(() => true));
   }

@@ -92,7 +92,7 @@ export function learnPlans(all: Requests, options: PlanOptions) {
     const outcome = outcomeOf(refused, requests, refusedBefore);
     if (totalOf(refused) > Math.max(beyondShare, refusedBefore)) harms.push(`${name}: ${outcome}`);
     if (isKept) {
-      notes.push(`${name}: your terms are kept. ${outcome} The traffic suggests ${termsOf(smallest)}.`);
+      notes.push(`${name}: its terms are kept. ${outcome} The traffic suggests ${termsOf(smallest)}.`);
       continue;
     }
 

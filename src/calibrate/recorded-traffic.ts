@@ -71,7 +71,10 @@ export async function recordedTraffic(
         notes.push(
           `There was too much traffic to keep. Before ${toMinute(new Date(cutAt).toISOString())} UTC, the record has only ${counted(earlier.length, 'client')}, chosen at random.`,
         );
-      if (repriced) notes.push('They were recorded at other prices, and are converted by way of the sample.');
+      if (repriced)
+        notes.push(
+          'They were recorded at other prices, so each is scaled as a sampled request of its operation is.',
+        );
       return { recorded, repriced: repriced ?? recorded, notes };
     },
   };

@@ -35,7 +35,9 @@ export function learnWeights(
           `The times of ${counted(busy, 'request')} are not used. They began with over ${figure(quiet.most)} running at once, and may hold a wait for the others.`,
         ]
       : []),
-    ...(thinned === undefined ? [] : [`${thinned} sent many of the requests, and counts for only a third.`]),
+    ...(thinned === undefined
+      ? []
+      : [`${thinned} sent many of the requests, so some are left out, until it has a third of them.`]),
   ];
   if (samples.length < MIN_TIMED_REQUESTS) {
     const had = `The fit needs ${MIN_TIMED_REQUESTS} requests with a start and an uncontended time, and had ${samples.length}.`;

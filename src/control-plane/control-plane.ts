@@ -110,7 +110,8 @@ export function startControlPlane(resources: Resources) {
       ledger.record(use, unnamed);
       metrics.countReceipt(receipt, receipt.client.payers[0].plan.name, use.outcome);
       logReceipt(request.log, receipt, operationName, result);
-      if (policy().recordTraffic) traffic.record(receipt, quote, result, request.isUpload);
+      if (policy().recordTraffic)
+        traffic.record(receipt, quote, result, { operationName, isUpload: request.isUpload });
     },
 
     async routes(parts: RouteParts): Promise<{ forClients: Routes; forOperators: Routes }> {

@@ -103,7 +103,7 @@ plans:
   expect(Object.keys(policy.pricing.weights)).not.toContain('Shop.stats');
   expect(Object.keys(policy.pricing.listSizes)).toEqual(['*.variants', 'Query.search', 'Variant.attributes']);
   expect(report).toMatch(
-    /Query.search keeps your weight of 2.*member: your terms are kept.*Refused: client-\d/s,
+    /Query.search keeps your weight of 2.*member: its terms are kept.*Refused: client-\d/s,
   );
   expect(report).toContain('Product.variants is longer than the size that you gave it');
 });

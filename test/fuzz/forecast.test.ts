@@ -110,7 +110,7 @@ test('a forecast from observed traffic is within 2% of the refusals that enforci
         await db.delete(requestChunks);
         const recorder = new RequestRecorder(db, 'an instance');
         await receiptsOf(traffic, observed, 'observe', (receipt, quote) =>
-          recorder.add(receipt, quote, Date.now()),
+          recorder.add(receipt, quote, Date.now(), receipt.operationName ?? ''),
         );
         await recorder.write('all', (write) => write.then(() => true));
         const { clients } = await forecast(db, RANGE, {

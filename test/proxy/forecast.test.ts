@@ -167,3 +167,19 @@ test('calibrate names a scraper among ordinary visitors and sets it aside, but n
   expect(named.report).toMatch(/prt_1 is left out.*names prt_9, and no request has that client/s);
   expect(Object.keys(named.policy.plans)).toEqual(['anonymous']);
 });
+
+test.for(['', 'query Shelf'])('calibrate sizes a plan at the new prices, for "%s { … }"', async (head) => {
+  const books = times(3, () => ({ reviews: times(60, () => ({ stars: 5 })) }));
+  const { url } = await listening((_, res) => res.end(JSON.stringify({ data: { books } })));
+  const proxy = await proxyTo(url, {
+    policy: { mode: 'observe' },
+    schema: 'examples/bookshop/schema.graphql',
+  });
+  for (let n = 0; n < 120; n++)
+    await proxy.anonymous.data(`${head} { books(first: 3) { reviews { stars } } }`);
+
+  const { policy, text } = await calibrated(['--url', proxy.adminUrl], { ADMIN_TOKEN });
+  expect(policy.pricing.listSizes).toEqual({ 'Book.reviews': 60 });
+  expect(text).toContain('The largest request was priced at 183.');
+  expect(policy.plans.anonymous.maxQueryCost).toBeGreaterThanOrEqual(183);
+});

@@ -33,7 +33,7 @@ export interface Sender {
 /** What one request asked of its payers' budgets. */
 export interface RecordedRequest {
   readonly sender: Sender;
-  /** Empty if it had no name, and null if its price is not that of an operation. */
+  /** Its name or label. Empty if that is not known, and null if its price is not that of an operation. */
   readonly operation: string | null;
   /** When it arrived, in milliseconds since 1970. */
   readonly at: number;

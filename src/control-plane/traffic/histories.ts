@@ -56,13 +56,15 @@ class Estimates {
 
   completed(request: RecordedRequest): RecordedRequest {
     const { operation } = request;
-    const byPrice = this.#last.get(operation) ?? new Map<number, RecordedRequest>();
     if (request.charged !== UNKNOWN) {
-      if (operation !== null)
-        this.#last.set(operation, byPrice.set(request.price, request).set(UNKNOWN, request));
+      // One that was refused before it was read has an empty name, and may have been any operation.
+      for (const name of operation === null ? [] : [operation, ''])
+        entryOf(this.#last, name, () => new Map())
+          .set(request.price, request)
+          .set(UNKNOWN, request);
       return request;
     }
-    const like = byPrice.get(request.price);
+    const like = this.#last.get(operation)?.get(request.price);
     if (like)
       return { ...request, ms: like.ms, price: like.price, charged: like.charged, billed: like.billed };
     const price = Math.max(request.price, MINIMUM_CHARGE);

@@ -7,7 +7,6 @@ import type { Logger } from '../../platform/log.ts';
 import { repeat } from '../../platform/repeat.ts';
 import type { GatewayClient } from '../clients/payers.ts';
 import { minuteOf, PERIOD_MS } from '../ledger/span.ts';
-import { unnamedOperationOf } from '../ledger/unnamed-operations.ts';
 import { ClientMinutes } from './client-minutes.ts';
 import { RequestRecorder } from './request-recorder.ts';
 import { Sampler } from './sampler.ts';
@@ -19,6 +18,12 @@ const WRITE_EVERY_MS = 5000;
 const MAX_WAITING_MINUTES = 3;
 const MAX_WAITING_CHARACTERS = 8_000_000;
 const MAX_SAMPLE_CHARACTERS = 200_000;
+
+interface RequestFacts {
+  /** Or the label of an operation that has none. */
+  readonly operationName?: string | undefined;
+  readonly isUpload?: boolean | undefined;
+}
 
 /** Keeps a sample of requests to learn prices from, the newest requests to replay, and each client's peaks. */
 export class TrafficRecorder {
@@ -43,14 +48,16 @@ export class TrafficRecorder {
     receipt: Receipt<GatewayClient>,
     quote: Quote | undefined,
     result: ExecutionResult,
-    isUpload = false,
+    { operationName = '', isUpload = false }: RequestFacts = {},
   ): void {
-    const { client, cost, operationName, apiMs, concurrency } = receipt;
+    const { client, cost, apiMs, concurrency } = receipt;
     // A request with no price, such as one for a page, still needs a point of the bucket.
     const requested = quote?.price.requested ?? 1;
     const [at, actual] = [Date.now(), cost.actualQueryCost];
     const points = Math.max(cost.charged, actual ?? 0);
-    this.#requests.add(receipt, quote, at);
+    // `calibrate` matches a recorded request to a sample by this name.
+    const name = operationName.slice(0, 100);
+    this.#requests.add(receipt, quote, at, name);
     const minutes = this.#minutesAt(at);
     for (const payer of client.payers) minutes?.add(at, payer.id, payer.plan.name, requested, points);
 
@@ -65,7 +72,7 @@ export class TrafficRecorder {
       at: new Date(at),
       isPinned: choice === 'pinned',
       clientId: client.id,
-      operationName: operationName?.slice(0, 100) ?? unnamedOperationOf(quote).label,
+      operationName: name,
       requested,
       actual,
       ms: isTimed ? apiMs : null,

@@ -29,14 +29,13 @@ export class RequestRecorder {
     this.#instance = instance;
   }
 
-  add(receipt: Receipt<GatewayClient>, quote: Quote | undefined, now: number): void {
+  add(receipt: Receipt<GatewayClient>, quote: Quote | undefined, now: number, name: string): void {
     const { client, cost, refusal, due, apiMs } = receipt;
     const { payers } = client;
     const chunk = this.#chunkFor(tierOf(payers[0].id));
     if (!chunk) return;
     const ms = Math.floor(apiMs);
     const at = now - ms - (cost.queuedMs ?? 0);
-    const name = receipt.operationName?.slice(0, 100) ?? '';
     const price = quote?.price.requested;
 
     if (quote?.price.refusal || (refusal && !dependsOnPlan(refusal))) {
