@@ -19,7 +19,7 @@ export async function runGateway(gateway: RunningGateway, welcome?: string): Pro
   const { url, adminUrl } = gateway;
   const { log } = gateway.services;
   // By default, V8 lets garbage grow to several times the live heap before it collects.
-  setFlagsFromString('--heap-growing-percent=40');
+  setFlagsFromString('--heap-growing-percent=25');
   // After one slow moment, V8 may decide that a request's objects live long, and then collects them at great cost.
   setFlagsFromString('--no-allocation-site-pretenuring');
   process.on('SIGHUP', gateway.reload);
