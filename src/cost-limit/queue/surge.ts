@@ -1,7 +1,11 @@
 import { type Kind, SLACK_MS } from './usual-times.ts';
 
-/** It begins at this many times the requests in flight, and is over once one that started a second into it is on time. */
+/** It begins at this many times the requests in flight, and is over once those that start a second into it are on time. */
 const SURGE = { times: 3, plus: 12, copedAfterMs: 1000, lastsMs: 10_000 };
+/** A request that is neither on time nor late shows nothing. And in a full API, one can be on time by luck. */
+const ON_TIME = { times: 2, inARow: 3 };
+/** A surge is noticed only once it has begun, so a kind is new if it was first timed this long before. */
+const NEW_FOR_MS = 1000;
 const LATE = { times: 4, plusMs: 100, inARow: 3 };
 /** Requests also pile up when the API pauses or slows, but then they come no faster than before. */
 const MORE_ARRIVALS = { times: 2, plus: 8 };
@@ -15,7 +19,6 @@ interface Load {
 interface Request {
   readonly kind: Kind;
   readonly startedAt: number;
-  readonly isAmongFirst: boolean;
 }
 
 export function isSurge(running: number, before: Load): boolean {
@@ -35,6 +38,7 @@ export class Surge {
   #workMs = 0;
   /** The latest start of a request that was on time, and how many that started after it have finished late. */
   #timely = { startedAt: 0, lateSince: 0 };
+  #copedInARow = 0;
 
   constructor(before: Load, now: number) {
     this.#before = before;
@@ -46,17 +50,23 @@ export class Surge {
   }
 
   noteFinish(request: Request, usualMs: number | undefined, now: number): void {
-    if (request.isAmongFirst) this.newKinds.add(request.kind);
-    if (!usualMs || this.newKinds.has(request.kind)) return;
+    if (this.#isNew(request.kind) || !usualMs) return;
     this.#workMs += usualMs;
-    if (request.startedAt < this.#timely.startedAt) return;
-    if (isLate(request, usualMs, now)) this.#timely.lateSince++;
-    else this.#timely = { startedAt: request.startedAt, lateSince: 0 };
+    const { startedAt } = request;
+    const isOnTime = now - startedAt <= ON_TIME.times * (usualMs + SLACK_MS);
+    this.#copedInARow = isOnTime && startedAt > this.#since + SURGE.copedAfterMs ? this.#copedInARow + 1 : 0;
+    if (startedAt < this.#timely.startedAt) return;
+    if (isOnTime) this.#timely = { startedAt, lateSince: 0 };
+    else if (isLate(request, usualMs, now)) this.#timely.lateSince++;
   }
 
-  isOver(running: number, now: number): boolean {
-    const hasCoped = this.#timely.startedAt > this.#since + SURGE.copedAfterMs;
-    return hasCoped || now - this.#since > SURGE.lastsMs || !isSurge(2 * running, this.#before);
+  isOver(now: number): boolean {
+    return this.#copedInARow >= ON_TIME.inARow || now - this.#since > SURGE.lastsMs;
+  }
+
+  isFlood(now: number): boolean {
+    const expected = (now - this.#since) * this.#before.arrivalsPerMs;
+    return this.#arrivals >= MORE_ARRIVALS.times * expected + MORE_ARRIVALS.plus;
   }
 
   /** If the surge has filled the API, how many requests that has been working on at once, at least. */
@@ -65,15 +75,20 @@ export class Surge {
     usualMsOf: (kind: Kind) => number | undefined,
     now: number,
   ): number | undefined {
-    const [before, spanMs] = [this.#before, now - this.#since];
-    if (this.#arrivals < MORE_ARRIVALS.times * spanMs * before.arrivalsPerMs + MORE_ARRIVALS.plus)
-      return undefined;
+    if (!this.isFlood(now)) return undefined;
     let late = this.#timely.lateSince;
     for (const request of running) {
-      const usualMs = this.newKinds.has(request.kind) ? undefined : usualMsOf(request.kind);
+      const usualMs = this.#isNew(request.kind) ? undefined : usualMsOf(request.kind);
       if (usualMs && request.startedAt > this.#timely.startedAt && isLate(request, usualMs, now)) late++;
     }
-    return late >= LATE.inARow ? Math.max(before.running, this.#workMs / spanMs) : undefined;
+    return late >= LATE.inARow
+      ? Math.max(this.#before.running, this.#workMs / (now - this.#since))
+      : undefined;
+  }
+
+  #isNew(kind: Kind): boolean {
+    if (kind.firstTimedAt > this.#since - NEW_FOR_MS) this.newKinds.add(kind);
+    return this.newKinds.has(kind);
   }
 }
 

@@ -25,6 +25,8 @@ export interface Kind {
   running: number;
   /** How many more of its requests are to be among the first. */
   firstsLeft: number;
+  /** When the latest of those finished. */
+  firstTimedAt: number;
 }
 
 const names = new WeakMap<Price, string>();
@@ -59,6 +61,7 @@ export class UsualTimes {
         newSamples: 0,
         running: 0,
         firstsLeft: FIRST_SAMPLES,
+        firstTimedAt: 0,
       };
       this.#kinds.set(name, kind);
     }
@@ -75,7 +78,8 @@ export class UsualTimes {
     return ms * Math.min(1, (this.usualMs(kind) ?? 1) / msOf(kind.last));
   }
 
-  addFirst(kind: Kind, ms: number): void {
+  addFirst(kind: Kind, ms: number, now: number): void {
+    kind.firstTimedAt = now;
     kind.usual += (Math.log(ms + SLACK_MS) - this.#correction - kind.usual) / ++kind.samples;
     kind.last = kind.usual + this.#correction;
   }

@@ -90,7 +90,7 @@ export class Workload {
     const ms = now - startedAt;
     if (run.isAmongFirst && hasFailed) kind.firstsLeft++;
     else if (run.isAmongFirst) {
-      this.usual.addFirst(kind, ms);
+      this.usual.addFirst(kind, ms, now);
       this.#control = afterFirstTime(this.#control, ms, this.#running.size, now);
     }
     const usualMs = this.usual.usualMs(kind) ?? ms + 1;
@@ -125,7 +125,7 @@ export class Workload {
 
   #checkSurge(surge: Surge, now: number): void {
     const capacity = surge.capacity(this.#running, (kind) => this.usual.usualMs(kind), now);
-    if (capacity !== undefined || surge.isOver(this.#running.size, now)) this.#surge = undefined;
+    if (capacity !== undefined || surge.isOver(now)) this.#surge = undefined;
     if (capacity === undefined) return;
     // What was first timed during the surge was timed with its wait.
     for (const run of this.#running) {
@@ -184,7 +184,9 @@ export class Workload {
       },
       now,
     );
-    const { correction } = after;
+    // A trial can take a full API for a slow one. In a flood, that would hide how late the familiar kinds are.
+    const isDoubtful = after.limit === Number.POSITIVE_INFINITY && this.#surge?.isFlood(now);
+    const correction = isDoubtful ? undefined : after.correction;
     if (correction) {
       this.usual.correct(correction);
       this.usual.learn(
