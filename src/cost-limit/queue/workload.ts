@@ -10,7 +10,8 @@ import {
 import { isSurge, Surge } from './surge.ts';
 import { type Kind, SLACK_MS, UsualTimes } from './usual-times.ts';
 
-const ROUND = { samples: 40, ms: 100 };
+/** Requests may finish in waves, so a round lasts as long as one of them takes, within these bounds. */
+const ROUND = { samples: 40, minMs: 100, maxMs: 600 };
 /** For an API that finishes few requests. */
 const LONG_ROUND = { samples: 12, ms: 1500 };
 /** A request hangs if others have passed it that started this many times its expected time later. */
@@ -158,7 +159,8 @@ export class Workload {
     this.usual.add(kind, ms);
     const { trial } = this.#control;
     const needed = now - round.from >= LONG_ROUND.ms || trial?.isRoutine ? LONG_ROUND : ROUND;
-    if (round.samples >= needed.samples && now >= Math.max(round.from + ROUND.ms, trial?.until ?? 0))
+    const spanMs = Math.max(ROUND.minMs, Math.min(round.ms / round.samples, ROUND.maxMs));
+    if (round.samples >= needed.samples && now >= Math.max(round.from + spanMs, trial?.until ?? 0))
       this.#endRound(now);
   }
 
