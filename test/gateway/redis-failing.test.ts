@@ -131,7 +131,9 @@ describe.skipIf(!programs.redis)('when Redis', () => {
     dropsNextReply = true;
     expect((await app.anonymous.query(PING)).status).toBe(200);
     await vi.waitFor(() => expect(story()).toEqual(['Redis is down', 'Redis is back']), PATIENTLY);
-    expect(await pointsInRedis()).toBe(CAPACITY - 1);
+    // This goes behind the outage's charges. The lost one is given back a round trip later.
+    await app.anonymous.query(PING);
+    await vi.waitFor(async () => expect(await pointsInRedis()).toBe(CAPACITY - 2), PATIENTLY);
   });
 
   test('is demoted to a replica, the gateway reconnects and counts on the new primary', async () => {
